@@ -1,0 +1,29 @@
+# golangci-lint is pinned here, so that its dependencies stay out of go.mod.
+GOLANGCI_VERSION := v2.15.0
+GOLANGCI ?= bin/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+
+# The race detector needs cgo, which Go turns off where there is no C compiler.
+RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+
+.PHONY: build run test test-interop lint bench
+
+build: ## bin/hubbub
+	CGO_ENABLED=0 go build -o bin/hubbub ./cmd/hubbub
+
+run: build ## A hub in local mode; pass flags as ARGS="..."
+	bin/hubbub serve $(ARGS)
+
+test: ## All tests that need only Go
+	go test $(RACE) ./...
+
+test-interop: ## Tests against other programs; .ci/run installs them
+	go test -tags interop ./cmd/hubbub/interop/...
+
+lint: $(GOLANGCI) ## Source and tests
+	$(GOLANGCI) run
+
+bench: build ## hubbub beside its peers; pass flags as ARGS="..."
+	go run ./cmd/hubbub-bench $(ARGS)
+
+bin/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint:
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)

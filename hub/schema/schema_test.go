@@ -1,0 +1,60 @@
+package schema_test
+
+import (
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/hubbub-mq/hubbub/hub/code"
+	"github.com/hubbub-mq/hubbub/hub/schema"
+)
+
+func TestCheckSaysWhereABodyIsWrong(t *testing.T) {
+	s, err := schema.Compile([]byte(`{"type": "object", "required": ["celsius"],
+		"properties": {"celsius": {"$ref": "#/$defs/degrees"}, "at": {"format": "date-time"}, "tags": {"items": {"pattern": "^a"}}},
+		"$defs": {"degrees": {"type": "number"}}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := s.Check([]byte(`{"celsius": 21.5}`)); err != nil {
+		t.Error(err)
+	}
+	longTag := `"` + strings.Repeat("b", 1000) + `"`
+	for body, want := range map[string]string{
+		`{"celsius": "hot"}`:            "at '/celsius': got string, want number",
+		`{"celsius": 1, "at": "today"}`: "/at",
+		`{}`:                            "missing property 'celsius'",
+		`{"celsius": 1} trailing`:       "not JSON",
+		``:                              "not JSON",
+		`{"celsius": 1, "tags": [` + strings.Repeat(longTag+",", 50) + `"a"]}`: "/tags/0",
+	} {
+		err := s.Check([]byte(body))
+		if !errors.Is(err, code.InvalidMessage) || !strings.Contains(err.Error(), want) || len(err.Error()) > 1200 {
+			t.Errorf("%.40s: got %v, want a short error with %q", body, err, want)
+		}
+	}
+}
+
+func TestBadSchemaIsRefused(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "other.json")
+	if err := os.WriteFile(file, []byte(`{}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	remote := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a $ref was fetched") }))
+	defer remote.Close()
+	for doc, want := range map[string]string{
+		`{"$ref": "` + remote.URL + `"}`:                    "loads no other document",
+		`{"$schema": "` + remote.URL + `"}`:                 "loads no other document",
+		`{"$ref": "file://` + filepath.ToSlash(file) + `"}`: "loads no other document",
+		`{"type": "numbr"}`:                                 "/type",
+		`{"type":`:                                          "not JSON",
+	} {
+		if _, err := schema.Compile([]byte(doc)); !errors.Is(err, code.BadRequest) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", doc, err, want)
+		}
+	}
+}
