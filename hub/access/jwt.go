@@ -1,0 +1,181 @@
+package access
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/MicahParks/keyfunc/v3"
+	"github.com/golang-jwt/jwt/v5"
+	"golang.org/x/time/rate"
+
+	"github.com/hubbub-mq/hubbub/hub/code"
+)
+
+const (
+	defaultAudience = "hubbub"
+	clockSkew       = time.Minute // by which the issuer's clock may be ahead; expiry is exact
+
+	jwksRefresh = 5 * time.Minute // how long a withdrawn signing key is still trusted
+	jwksRetry   = 2 * time.Second // between fetches that unknown key ids cause
+	jwksTimeout = 5 * time.Second
+)
+
+var (
+	secretAlgorithms = []string{"HS256", "HS384", "HS512"}
+	jwksAlgorithms   = []string{"RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"}
+)
+
+// JWTConfig says which JSON Web Tokens are accepted: those signed with Secret,
+// or with a key that JWKSURL lists.
+type JWTConfig struct {
+	Secret  string
+	JWKSURL string
+
+	// A token must name these, if they are set. JWKSURL needs both, because a
+	// provider signs other applications' tokens with the same keys.
+	Issuer, Audience string
+}
+
+func (c JWTConfig) enabled() bool { return c.Secret != "" || c.JWKSURL != "" }
+
+func (c JWTConfig) check() error {
+	if c.Secret != "" {
+		if err := CheckJWTSecret(c.Secret); err != nil {
+			return err
+		}
+	}
+	if c.JWKSURL == "" {
+		return nil
+	}
+	if c.Issuer == "" || c.Audience == "" {
+		return errors.New("jwks-url needs jwt-issuer and jwt-audience, or tokens that the provider made for other applications would be accepted")
+	}
+	return CheckJWKSURL(c.JWKSURL)
+}
+
+// CheckJWTSecret reports why secret is not fit to sign tokens.
+func CheckJWTSecret(secret string) error {
+	return checkSecret("JWT secret", secret, MinJWTSecretBytes)
+}
+
+// CheckJWKSURL reports why signing keys cannot be trusted from address.
+func CheckJWKSURL(address string) error {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" || u.Scheme != "https" && (u.Scheme != "http" || !Loopback(u.Hostname())) {
+		return fmt.Errorf("the JWKS URL %q must start with https://, or http:// on loopback", address)
+	}
+	return nil
+}
+
+// Loopback reports whether a host name or IP address can only mean this machine.
+func Loopback(host string) bool {
+	addr, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
+}
+
+type claims struct {
+	jwt.RegisteredClaims
+	Grants
+	// Not plain "admin", which providers set for reasons of their own.
+	Admin bool `json:"hubbub_admin,omitempty"`
+}
+
+// Sign returns a token, made with c.Secret, that proves id until id.Expires.
+func (c JWTConfig) Sign(id Identity) (string, error) {
+	if err := cmp.Or(CheckJWTSecret(c.Secret), id.Grants.Check()); err != nil {
+		return "", err
+	}
+	if err := checkName(id.Name); err != nil {
+		return "", code.BadRequest.Errorf("the token's name %w", err)
+	}
+	registered := jwt.RegisteredClaims{Subject: id.Name, Issuer: c.Issuer, ExpiresAt: jwt.NewNumericDate(id.Expires)}
+	if c.Audience != "" {
+		registered.Audience = jwt.ClaimStrings{c.Audience}
+	}
+	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims{registered, id.Grants, id.Admin}).SignedString([]byte(c.Secret))
+}
+
+// looksLikeJWT knows a token by its three parts, of which the first encodes `{`.
+func looksLikeJWT(secret string) bool {
+	return strings.HasPrefix(secret, "e") && strings.Count(secret, ".") == 2
+}
+
+type jwtVerifier struct {
+	config JWTConfig
+	parser *jwt.Parser
+	jwks   keyfunc.Keyfunc
+}
+
+// newJWTVerifier returns nil if config accepts no tokens. A provider that is
+// down does not keep the hub from starting: its keys are fetched when needed.
+func newJWTVerifier(ctx context.Context, config JWTConfig, logger *slog.Logger) (*jwtVerifier, error) {
+	if !config.enabled() {
+		return nil, nil
+	}
+	v := &jwtVerifier{config: config}
+	var algorithms []string
+	if config.Secret != "" {
+		algorithms = secretAlgorithms
+	}
+	if config.JWKSURL != "" {
+		algorithms = slices.Concat(algorithms, jwksAlgorithms)
+		var err error
+		v.jwks, err = keyfunc.NewDefaultOverrideCtx(ctx, []string{config.JWKSURL}, keyfunc.Override{
+			HTTPTimeout:       jwksTimeout,
+			RateLimitWaitMax:  jwksTimeout, // bounds the fetch as well as the wait for it
+			RefreshInterval:   jwksRefresh,
+			RefreshUnknownKID: rate.NewLimiter(rate.Every(jwksRetry), 1),
+			RefreshErrorHandlerFunc: func(address string) func(context.Context, error) {
+				return func(_ context.Context, err error) {
+					logger.Warn("cannot fetch the JWKS; keeping the keys last seen", "url", address, "error", err)
+				}
+			},
+		})
+		if err != nil {
+			return nil, fmt.Errorf("jwks-url: %w", err)
+		}
+	}
+	options := []jwt.ParserOption{
+		jwt.WithValidMethods(algorithms), jwt.WithExpirationRequired(), jwt.WithLeeway(clockSkew), jwt.WithIssuer(config.Issuer),
+	}
+	if config.Audience != "" {
+		options = append(options, jwt.WithAudience(config.Audience))
+	}
+	v.parser = jwt.NewParser(options...)
+	return v, nil
+}
+
+func (v *jwtVerifier) verify(ctx context.Context, token string) (*Identity, error) {
+	var c claims
+	_, err := v.parser.ParseWithClaims(token, &c, func(t *jwt.Token) (any, error) {
+		if slices.Contains(secretAlgorithms, t.Method.Alg()) {
+			return []byte(v.config.Secret), nil
+		}
+		return v.jwks.KeyfuncCtx(ctx)(t)
+	})
+	switch {
+	case errors.Is(err, jwt.ErrTokenExpired):
+		return nil, expired(c.ExpiresAt.Time)
+	case errors.Is(err, jwt.ErrTokenUnverifiable):
+		return nil, code.Unauthorized.Errorf("the JWT was refused: the hub knows no signing key for its kid and alg")
+	case err != nil:
+		return nil, code.Unauthorized.Errorf("the JWT was refused: %.200s", err.Error()) // it may quote the token
+	case v.config.Audience == "" && len(c.Audience) > 0 && !slices.Contains(c.Audience, defaultAudience):
+		return nil, code.Unauthorized.Errorf("the JWT is meant for the audience %.100q; set jwt-audience if that is this hub", c.Audience[0])
+	}
+	if err := checkName(c.Subject); err != nil {
+		return nil, code.Unauthorized.Errorf("the JWT's sub %w", err)
+	}
+	if err := c.Check(); err != nil {
+		return nil, code.Unauthorized.Errorf("the JWT was refused: %s", err.Error())
+	}
+	return &Identity{Name: c.Subject, Admin: c.Admin, Grants: c.Grants, Expires: c.ExpiresAt.Time}, nil
+}
