@@ -1,0 +1,218 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tidwall/btree"
+
+	"github.com/hubbub-mq/hubbub/hub/code"
+	"github.com/hubbub-mq/hubbub/hub/codec"
+	"github.com/hubbub-mq/hubbub/hub/seqset"
+)
+
+// Carry replaces the extents from First to Last, all below the history's
+// floor, by a copy of the messages in them that are still owed. Their old
+// frames are then free to be purged.
+//
+// Below the floor a message can stop being owed and can never start, so a list
+// that was complete when it was drawn up still is.
+type Carry struct {
+	Number      uint64 // how many came before: a plan holds only while nobody else has carried
+	First, Last uint64
+	Messages    []Carried // in rising order
+}
+
+func (*Carry) kind() opKind { return opCarry }
+
+func (o *Carry) code(c *codec.Coder) {
+	codec.Int(c, &o.Number)
+	codec.Int(c, &o.First)
+	codec.Int(c, &o.Last)
+	codec.Slice(c, &o.Messages, func(c *codec.Coder, m *Carried) { m.code(c) })
+}
+
+func (o *Carry) check(s *State) error {
+	if o.Number != s.carries || o.Last > s.floor {
+		return code.Conflict
+	}
+	return nil
+}
+
+func (o *Carry) apply(s *State) {
+	s.carries++
+	for _, first := range keysBetween(&s.extents, o.First, o.Last) {
+		s.extents.Delete(first)
+	}
+	needed := map[uint64]bool{}
+	for _, m := range o.Messages {
+		needed[m.Seq/64] = true
+	}
+	for _, block := range keysBetween(&s.sizes, o.First/64, o.Last/64) {
+		if !needed[block] && !s.anyExtentIn(block*64, block*64+63) {
+			s.sizes.Delete(block)
+		}
+	}
+	if n := len(o.Messages); n > 0 {
+		s.extents.Set(o.Messages[0].Seq, s.extentHere(o.Messages[n-1].Seq, true))
+	}
+}
+
+func keysBetween[V any](tree *btree.Map[uint64, V], first, last uint64) (keys []uint64) {
+	tree.Ascend(first, func(key uint64, _ V) bool {
+		if key <= last {
+			keys = append(keys, key)
+		}
+		return key <= last
+	})
+	return keys
+}
+
+func (s *State) anyExtentIn(first, last uint64) bool {
+	at, _ := s.Locate(last)
+	return at.Last >= first
+}
+
+// A Survey is a copy of what decides which frames are worth carrying forward.
+type Survey struct {
+	extents      *btree.Map[uint64, extent]
+	sizes        *btree.Map[uint64, sizeBlock]
+	owed         []*seqset.Set
+	floor        uint64
+	carries      uint64
+	historyIndex uint64
+	historyStart int64
+}
+
+// Survey takes time in proportion to the number of queues and sessions.
+func (s *State) Survey() *Survey {
+	v := &Survey{
+		extents: s.extents.Copy(), sizes: s.sizes.Copy(), owed: []*seqset.Set{s.pinned.Clone()},
+		floor: s.floor, carries: s.carries,
+	}
+	v.historyIndex, v.historyStart = s.historyStart()
+	for _, q := range s.queueByID {
+		if oldest, ok := q.owed.Min(); ok && oldest <= s.floor {
+			v.owed = append(v.owed, q.owed.Clone())
+		}
+	}
+	return v
+}
+
+// A Policy says when carrying pays.
+type Policy struct {
+	Gain      float64 // bytes freed for each byte copied, at least
+	MinBytes  int64   // freed, at least, if anything is to be copied
+	StepBytes int64   // copied in one go, at most
+}
+
+// A Move is a [Carry] that still lacks its bodies.
+type Move struct {
+	Carry
+	Seqs []uint64
+}
+
+const (
+	carriedOverhead = 48        // about what a Carry spends on a message besides its bytes
+	moveBytes       = 256 << 10 // a Move grows no further past this
+	moveExtents     = 10_000
+)
+
+// A parcel is an extent with the size of what is owed in it.
+type parcel struct {
+	extent
+	first     uint64
+	owedBytes int64
+	chosen    bool
+}
+
+// Plan returns the moves that free the oldest part of the log, if that pays.
+func (v *Survey) Plan(p Policy) (moves []Move) {
+	var owed seqset.Set
+	for _, set := range v.owed {
+		owed.Union(set)
+	}
+	parcels := v.weigh(&owed)
+	v.choose(parcels, p)
+
+	var bytes int64
+	var extents int
+	for i, parcel := range parcels {
+		if !parcel.chosen {
+			continue
+		}
+		if len(moves) == 0 || !parcels[i-1].chosen || bytes >= moveBytes || extents == moveExtents {
+			moves = append(moves, Move{Carry: Carry{Number: v.carries + uint64(len(moves)), First: parcel.first}})
+			bytes, extents = 0, 0
+		}
+		move := &moves[len(moves)-1]
+		move.Last, bytes, extents = parcel.last, bytes+parcel.owedBytes, extents+1
+		for seq := range owed.From(parcel.first) {
+			if seq > parcel.last {
+				break
+			}
+			move.Seqs = append(move.Seqs, seq)
+		}
+	}
+	return moves
+}
+
+// weigh returns the extents below the floor, in the order of their messages.
+func (v *Survey) weigh(owed *seqset.Set) (parcels []parcel) {
+	v.extents.Scan(func(first uint64, e extent) bool {
+		if e.last <= v.floor {
+			parcels = append(parcels, parcel{extent: e, first: first})
+		}
+		return e.last <= v.floor
+	})
+	var block sizeBlock
+	blockAt, i := ^uint64(0), 0
+	for seq := range owed.From(0) {
+		for i < len(parcels) && parcels[i].last < seq {
+			i++
+		}
+		if i == len(parcels) {
+			break
+		}
+		if seq/64 != blockAt {
+			blockAt = seq / 64
+			block, _ = v.sizes.Get(blockAt)
+		}
+		parcels[i].owedBytes += classBytes(block[seq%64]) + carriedOverhead
+	}
+	return parcels
+}
+
+// choose finds the cut of the log that gains the most, and marks the first step towards it.
+func (v *Survey) choose(parcels []parcel, p Policy) {
+	var inLog []*parcel
+	for i := range parcels {
+		if parcels[i].index < v.historyIndex {
+			inLog = append(inLog, &parcels[i])
+		}
+	}
+	slices.SortStableFunc(inLog, func(a, b *parcel) int { return cmp.Compare(a.index, b.index) })
+
+	var cut int
+	var best float64
+	var copied int64
+	for i, parcel := range inLog {
+		copied += parcel.owedBytes
+		end := v.historyStart
+		if i+1 < len(inLog) {
+			end = inLog[i+1].offset
+		}
+		freed := end - inLog[0].offset - copied
+		if gain := float64(freed) - p.Gain*float64(copied); copied == 0 || freed >= p.MinBytes && gain > best {
+			cut, best = i+1, gain
+		}
+	}
+	copied = 0
+	for _, parcel := range inLog[:cut] {
+		if copied >= p.StepBytes {
+			return
+		}
+		copied += parcel.owedBytes
+		parcel.chosen = true
+	}
+}

@@ -1,0 +1,215 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/hubbub-mq/hubbub/hub/codec"
+)
+
+// Version is the format of frames and checkpoints that this code writes, and the newest it reads.
+const Version = 1
+
+func codeVersion(c *codec.Coder, what string) error {
+	version := Version
+	if codec.Int(c, &version); version > Version {
+		return fmt.Errorf("%s has format version %d and this hubbub reads up to %d; run a newer hubbub", what, version, Version)
+	}
+	return nil
+}
+
+// A Header names a frame. Apply takes only the next number of a node's current
+// incarnation, so a frame that is appended twice takes effect once.
+type Header struct {
+	Node        string
+	Incarnation uint64 // rises each time the node starts
+	Number      uint64 // from 1 in each incarnation
+	Epoch       uint64
+	Time        Time
+}
+
+func (h *Header) code(c *codec.Coder) error {
+	if err := codeVersion(c, "a frame"); err != nil {
+		return err
+	}
+	c.StringView(&h.Node)
+	codec.Int(c, &h.Incarnation)
+	codec.Int(c, &h.Number)
+	codec.Int(c, &h.Epoch)
+	h.Time.code(c)
+	return c.Err()
+}
+
+// An Op is one change of state. Its exported fields are its arguments, except
+// for those that are marked as results, which Apply sets.
+type Op interface {
+	kind() opKind
+	code(*codec.Coder)
+	// check says whether the op can take effect, and changes no state.
+	check(*State) error
+	// apply runs only if all ops of the commit passed their checks.
+	apply(*State)
+}
+
+// always is the check of an op that cannot fail.
+type always struct{}
+
+func (always) check(*State) error { return nil }
+
+// The numbers are part of the stored format.
+type opKind uint8
+
+const (
+	opStart opKind = iota + 1
+	opExpire
+	opOnce
+	opPublish
+	opWake
+	opAnnounce
+	opSettle
+	opConsume
+	opCancel
+	opPutQueue
+	opDeleteQueue
+	opPause
+	opPurge
+	opRedrive
+	opRefill
+	opConnect
+	opDisconnect
+	opEvict
+	opSubscribe
+	opUnsubscribe
+	opHandshake
+	opPresence
+	opPutRecord
+	opTrim
+	opCarry
+	opAudit
+	opKinds
+)
+
+var newOp = [opKinds]func() Op{
+	opStart: fresh[Start], opExpire: fresh[Expire], opOnce: fresh[Once], opPublish: fresh[Publish],
+	opWake: fresh[Wake], opAnnounce: fresh[Announce], opSettle: fresh[Settle], opConsume: fresh[Consume],
+	opCancel: fresh[Cancel], opPutQueue: fresh[PutQueue], opDeleteQueue: fresh[DeleteQueue],
+	opPause: fresh[Pause], opPurge: fresh[Purge], opRedrive: fresh[Redrive], opRefill: fresh[Refill],
+	opConnect: fresh[Connect], opDisconnect: fresh[Disconnect], opEvict: fresh[Evict],
+	opSubscribe: fresh[Subscribe], opUnsubscribe: fresh[Unsubscribe], opHandshake: fresh[Handshake],
+	opPresence: fresh[Presence], opPutRecord: fresh[PutRecord], opTrim: fresh[Trim], opCarry: fresh[Carry],
+	opAudit: fresh[Audit],
+}
+
+func fresh[T any, P interface {
+	*T
+	Op
+}]() Op {
+	return P(new(T))
+}
+
+// A Builder packs commits into a frame. Its zero value is empty.
+type Builder struct{ commits codec.Coder }
+
+// Add appends one commit: ops that take effect together or not at all.
+func (b *Builder) Add(ops ...Op) {
+	b.commits.Len(len(ops))
+	for _, op := range ops {
+		kind := op.kind()
+		codec.Int(&b.commits, &kind)
+		op.code(&b.commits)
+	}
+}
+
+// Len returns the size of the commits so far.
+func (b *Builder) Len() int { return len(b.commits.Buffer()) }
+
+// Seal returns the frame and empties b.
+func (b *Builder) Seal(h Header) []byte {
+	c := codec.Writer(make([]byte, 0, 64+len(h.Node)+b.Len()))
+	_ = h.code(&c) // only reading fails
+	frame := append(c.Buffer(), b.commits.Buffer()...)
+	b.commits = codec.Writer(b.commits.Buffer()[:0])
+	return frame
+}
+
+// A decoder reads a frame. Its ops are valid until it reads the next.
+type decoder struct {
+	skim    bool // keep no ops: only the bodies are wanted
+	c       codec.Coder
+	header  Header
+	commits []Commit
+	bodies  *Bodies
+
+	ops        []Op
+	publishes  slab[Publish]
+	settles    slab[Settle]
+	handshakes slab[Handshake]
+}
+
+func (d *decoder) decode(frame []byte) error {
+	d.c, d.commits = codec.Reader(frame), d.commits[:0]
+	d.reuseOps()
+	if err := d.header.code(&d.c); err != nil {
+		return err
+	}
+	d.bodies = &Bodies{frame: frame, stamp: Stamp{d.header.Epoch, d.header.Time.Steady, d.header.Time.Wall}}
+	for len(d.c.Buffer()) > 0 {
+		first := len(d.ops)
+		for n := d.c.Len(0); n > 0 && d.c.Err() == nil; n-- {
+			d.decodeOp()
+		}
+		if d.skim {
+			d.reuseOps()
+		} else {
+			d.commits = append(d.commits, Commit{Ops: d.ops[first:]})
+		}
+	}
+	slices.SortFunc(d.bodies.carried, func(a, b Carried) int { return cmp.Compare(a.Seq, b.Seq) })
+	return d.c.Err()
+}
+
+func (d *decoder) reuseOps() {
+	d.ops = d.ops[:0]
+	d.publishes.reset()
+	d.settles.reset()
+	d.handshakes.reset()
+}
+
+func (d *decoder) decodeOp() {
+	var op Op
+	var kind opKind
+	switch codec.Int(&d.c, &kind); {
+	case kind == opPublish:
+		d.bodies.published = append(d.bodies.published, uint32(len(d.bodies.frame)-len(d.c.Buffer())))
+		op = d.publishes.next()
+	case kind == opSettle:
+		op = d.settles.next()
+	case kind == opHandshake:
+		op = d.handshakes.next()
+	case kind > 0 && kind < opKinds:
+		op = newOp[kind]()
+	default:
+		d.c.Fail()
+		return
+	}
+	op.code(&d.c)
+	if carry, ok := op.(*Carry); ok {
+		d.bodies.carried = append(d.bodies.carried, carry.Messages...)
+	}
+	d.ops = append(d.ops, op)
+}
+
+// A slab hands out the ops that come by the thousand without allocating each.
+type slab[T any] struct{ items []T }
+
+// reset also lets go of the frame that the items point into.
+func (s *slab[T]) reset() {
+	clear(s.items)
+	s.items = s.items[:0]
+}
+
+func (s *slab[T]) next() *T {
+	s.items = slices.Grow(s.items, 1)[:len(s.items)+1]
+	return &s.items[len(s.items)-1]
+}

@@ -1,0 +1,70 @@
+package state
+
+import (
+	"strings"
+	"time"
+
+	"github.com/hubbub-mq/hubbub/hub/topic"
+)
+
+type retainedValue struct {
+	seq     uint64
+	expires time.Duration // steady time
+	qos     uint8
+}
+
+func (s *State) retain(p *Publish) {
+	m := &p.Message
+	s.clearRetained(m.Topic)
+	if len(m.Body) == 0 {
+		return
+	}
+	name, v := strings.Clone(m.Topic), retainedValue{p.Seq, s.expiry(m.TTL), m.QoS()}
+	s.retained.Set(name, v)
+	s.pinned.Add(v.seq)
+	s.timeRetained(name, v)
+}
+
+func (s *State) timeRetained(name string, v retainedValue) {
+	if v.expires != 0 {
+		s.retainedBySeq[v.seq] = name
+		s.steadyTimers.Set(timer{due: v.expires, kind: retainedExpires, seq: v.seq})
+	}
+}
+
+func (s *State) clearRetained(name string) {
+	v, ok := s.retained.Delete(name)
+	if !ok {
+		return
+	}
+	s.pinned.Remove(v.seq)
+	if v.expires != 0 {
+		delete(s.retainedBySeq, v.seq)
+		s.steadyTimers.Delete(timer{due: v.expires, kind: retainedExpires, seq: v.seq})
+	}
+}
+
+// scanRetained visits the values that match filter, by topic, from the given one on.
+func (s *State) scanRetained(filter, from string, visit func(name string, v retainedValue) bool) {
+	prefix := topic.Prefix(filter)
+	s.retained.Ascend(max(prefix, from), func(name string, v retainedValue) bool {
+		if !strings.HasPrefix(name, prefix) || prefix == filter && name != filter {
+			return false
+		}
+		return !topic.Match(filter, name) || visit(name, v)
+	})
+}
+
+// AppendRetained appends up to limit of the retained messages that match filter,
+// starting at the topic from. If there are more, next is the topic to go on from.
+func (s *State) AppendRetained(dst []uint64, filter, from string, limit int) (seqs []uint64, next string) {
+	s.scanRetained(filter, from, func(name string, v retainedValue) bool {
+		if limit--; limit < 0 {
+			next = name
+			return false
+		}
+		dst = append(dst, v.seq)
+		return true
+	})
+	return dst, next
+}
