@@ -5,7 +5,7 @@ GOLANGCI ?= bin/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 # The race detector needs cgo, which Go turns off where there is no C compiler.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build run test test-interop lint bench
+.PHONY: build run test test-interop lint lint-web bench
 
 build: ## bin/hubbub
 	CGO_ENABLED=0 go build -o bin/hubbub ./cmd/hubbub
@@ -19,11 +19,18 @@ test: ## All tests that need only Go
 test-interop: ## Tests against other programs; .ci/run installs them
 	go test -tags interop ./cmd/hubbub/interop/...
 
-lint: $(GOLANGCI) ## Source and tests
+lint: $(GOLANGCI) lint-web ## Source and tests
 	$(GOLANGCI) run
+
+lint-web: web/node_modules ## ESLint and tsc; needs Node
+	cd web && npm run --silent lint
 
 bench: build ## hubbub beside its peers; pass flags as ARGS="..."
 	go run ./cmd/hubbub-bench $(ARGS)
 
 bin/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint:
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+
+web/node_modules: web/package-lock.json
+	cd web && npm ci --no-audit --no-fund
+	touch $@

@@ -2,6 +2,8 @@ module github.com/hubbub-mq/hubbub
 
 go 1.26.8
 
+ignore ./web/node_modules
+
 require (
 	cel.dev/cel-go v0.33.4 // indirect
 	cel.dev/expr v0.25.1 // indirect
