@@ -1,0 +1,182 @@
+// Package outbox is the coalescing, bounded writer behind every connection.
+//
+// Writing to a [Conn] only copies, so the hub never waits for a peer. What
+// gathers while one system call is under way leaves in the next. An idle Conn
+// has no buffer and no goroutine.
+package outbox
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// SoftLimitBytes is the backlog at which [Conn.HasRoom] turns false.
+	SoftLimitBytes = 1 << 20
+	// HardLimitBytes is the backlog at which one more write ends the connection.
+	HardLimitBytes = 16 << 20
+
+	stallTimeout = time.Minute     // for a peer to take anything at all
+	closeTimeout = 2 * time.Second // for a peer to take the last of the backlog
+)
+
+// The reasons for which a [Conn] gives up on its peer.
+var (
+	ErrOverflow = errors.New("the peer keeps asking without reading its answers")
+	ErrStalled  = errors.New("the peer has stopped reading")
+)
+
+// A Conn is a [net.Conn] whose writes never block. It is safe for concurrent
+// use, and the bytes of one Write or Append stay together.
+//
+// When sending fails it closes the connection beneath, so that the owner's
+// next Read fails too. The owner must call Close, which waits for the writer.
+type Conn struct {
+	net.Conn
+	onRoom func()
+	run    func() // c.drain, bound once so that starting it allocates nothing
+
+	backlog atomic.Int64 // bytes accepted and not yet sent; changed under mu
+	writer  sync.WaitGroup
+	batch   batch // the writer's own
+
+	mu       sync.Mutex
+	queue    queue
+	writing  bool          // a writer is running, or has closed the connection
+	err      error         // why no more is accepted
+	deadline time.Time     // the write deadline in force
+	room     chan struct{} // made by WaitRoom, closed when it should look again
+}
+
+// New takes over writing to conn. Unless nil, onRoom is called each time the
+// backlog falls below the soft limit. It must not block or call Close.
+func New(conn net.Conn, onRoom func()) *Conn {
+	c := &Conn{Conn: conn, onRoom: onRoom}
+	c.run = c.drain
+	return c
+}
+
+// HasRoom reports whether the backlog is under the soft limit. Deliveries
+// check it first; answers do not, since WaitRoom bounds them.
+func (c *Conn) HasRoom() bool { return c.backlog.Load() < SoftLimitBytes }
+
+// WaitRoom returns nil once there is room, or an error if ctx or the connection
+// ends first. A read loop calls it so as not to outrun its own answers.
+func (c *Conn) WaitRoom(ctx context.Context) error {
+	for !c.HasRoom() {
+		c.mu.Lock()
+		if err := c.err; err != nil || c.HasRoom() {
+			c.mu.Unlock()
+			return err
+		}
+		if c.room == nil {
+			c.room = make(chan struct{})
+		}
+		room := c.room
+		c.mu.Unlock()
+
+		select {
+		case <-room:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// Write queues a copy of p. It fails only if the connection has ended.
+func (c *Conn) Write(p []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.accepting() {
+		return 0, c.err
+	}
+	c.queue.write(p)
+	c.queued(len(p))
+	return len(p), nil
+}
+
+// Append queues what encode appends to an empty dst, which saves Write's copy.
+// Encode runs under the Conn's lock, and not at all once the connection has ended.
+func (c *Conn) Append(encode func(dst []byte) []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.accepting() {
+		c.queued(c.queue.append(encode))
+	}
+}
+
+// Err returns why the connection accepts no more writes, or nil while it does.
+func (c *Conn) Err() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.err
+}
+
+// Shutdown refuses further writes and returns at once. The connection closes
+// when the backlog has been sent, or after two seconds.
+func (c *Conn) Shutdown() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.end(net.ErrClosed, closeTimeout)
+}
+
+// Close is Shutdown, and then waits until the connection is closed.
+func (c *Conn) Close() error {
+	c.Shutdown()
+	c.writer.Wait()
+	return nil
+}
+
+// SetDeadline sets the read deadline only.
+func (c *Conn) SetDeadline(t time.Time) error { return c.SetReadDeadline(t) }
+
+// SetWriteDeadline does nothing: writes do not block, and the Conn times its peer itself.
+func (c *Conn) SetWriteDeadline(time.Time) error { return nil }
+
+func (c *Conn) accepting() bool {
+	if c.backlog.Load() >= HardLimitBytes {
+		c.end(ErrOverflow, 0)
+	}
+	return c.err == nil
+}
+
+func (c *Conn) queued(bytes int) {
+	c.backlog.Add(int64(bytes))
+	c.startWriter()
+}
+
+func (c *Conn) startWriter() {
+	if !c.writing {
+		c.writing = true
+		c.writer.Add(1)
+		go c.run()
+	}
+}
+
+// end leaves the writer grace to send the backlog and close the connection.
+func (c *Conn) end(cause error, grace time.Duration) {
+	if c.err != nil {
+		return
+	}
+	c.err = cause
+	c.setDeadline(time.Now().Add(grace))
+	c.wakeWaiters()
+	c.startWriter()
+}
+
+func (c *Conn) setDeadline(t time.Time) {
+	c.deadline = t
+	_ = c.Conn.SetWriteDeadline(t) // fails only on a closed connection, as the write then will
+}
+
+func (c *Conn) wakeWaiters() {
+	if c.room != nil {
+		close(c.room)
+		c.room = nil
+	}
+}

@@ -1,0 +1,101 @@
+package outbox
+
+import (
+	"errors"
+	"net"
+	"os"
+	"time"
+)
+
+// batchChunks bounds one system call, so that room is announced as it appears.
+const batchChunks = 8
+
+// A batch is the chunks that the writer is sending.
+type batch struct {
+	chunks *chunk
+	unsent net.Buffers
+	array  [batchChunks][]byte // backs unsent
+}
+
+// drain is the writer. It runs until the backlog is empty, and closes the
+// connection if that has ended.
+func (c *Conn) drain() {
+	defer c.writer.Done()
+	c.mu.Lock()
+	for !c.queue.empty() && c.sendBatch() {
+	}
+	ended := c.err != nil
+	c.writing = ended
+	c.queue = queue{}
+	c.mu.Unlock()
+	if ended {
+		_ = c.Conn.Close() // there is nobody left to tell
+	}
+}
+
+// sendBatch reports whether it sent the head of the queue. It is called with
+// c.mu held, and releases it meanwhile.
+func (c *Conn) sendBatch() bool {
+	b := &c.batch
+	b.chunks = c.queue.take(batchChunks)
+	b.unsent = b.array[:0]
+	for k := b.chunks; k != nil; k = k.next {
+		b.unsent = append(b.unsent, k.bytes)
+	}
+	defer b.release()
+
+	for len(b.unsent) > 0 {
+		// Moving a deadline costs more than reading the clock, so move it seldom.
+		if c.err == nil && time.Until(c.deadline) < stallTimeout/2 {
+			c.setDeadline(time.Now().Add(stallTimeout))
+		}
+		c.mu.Unlock()
+		sent, err := b.writeTo(c.Conn)
+		c.mu.Lock()
+
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			err = ErrStalled
+			if sent > 0 && c.err == nil {
+				err = nil // slow, but still reading
+			}
+		}
+		if err != nil {
+			c.end(err, 0)
+			return false
+		}
+		c.sent(sent)
+	}
+	return true
+}
+
+func (c *Conn) sent(bytes int64) {
+	left := c.backlog.Add(-bytes)
+	if left >= SoftLimitBytes || left+bytes < SoftLimitBytes {
+		return
+	}
+	c.wakeWaiters()
+	if c.onRoom != nil {
+		c.mu.Unlock()
+		c.onRoom()
+		c.mu.Lock()
+	}
+}
+
+func (b *batch) writeTo(conn net.Conn) (int64, error) {
+	if len(b.unsent) > 1 {
+		return b.unsent.WriteTo(conn)
+	}
+	// For one buffer, write is cheaper than writev.
+	n, err := conn.Write(b.unsent[0])
+	if b.unsent[0] = b.unsent[0][n:]; err == nil {
+		b.unsent = nil
+	}
+	return int64(n), err
+}
+
+func (b *batch) release() {
+	for b.chunks != nil {
+		b.chunks = b.chunks.release()
+	}
+	*b = batch{}
+}
