@@ -33,8 +33,8 @@ var (
 // A Conn is a [net.Conn] whose writes never block. It is safe for concurrent
 // use, and the bytes of one Write or Append stay together.
 //
-// When sending fails it closes the connection beneath, so that the owner's
-// next Read fails too. The owner must call Close, which waits for the writer.
+// When sending fails the owner's Read fails too, though not before it has had
+// the last words of a peer that hung up. The owner must call Close.
 type Conn struct {
 	net.Conn
 	onRoom func()
@@ -46,7 +46,8 @@ type Conn struct {
 
 	mu       sync.Mutex
 	queue    queue
-	writing  bool          // a writer is running, or has closed the connection
+	writing  bool          // a writer is running, or has seen the end
+	broken   bool          // by the peer, which reading will find out by itself
 	err      error         // why no more is accepted
 	deadline time.Time     // the write deadline in force
 	room     chan struct{} // made by WaitRoom, closed when it should look again
@@ -64,28 +65,30 @@ func New(conn net.Conn, onRoom func()) *Conn {
 // check it first; answers do not, since WaitRoom bounds them.
 func (c *Conn) HasRoom() bool { return c.backlog.Load() < SoftLimitBytes }
 
-// WaitRoom returns nil once there is room, or an error if ctx or the connection
-// ends first. A read loop calls it so as not to outrun its own answers.
+// WaitRoom returns nil once there has been room, even if deliveries took it at
+// once, or an error if ctx or the connection ends first. A read loop calls it
+// so as not to outrun its own answers.
 func (c *Conn) WaitRoom(ctx context.Context) error {
-	for !c.HasRoom() {
-		c.mu.Lock()
-		if err := c.err; err != nil || c.HasRoom() {
-			c.mu.Unlock()
-			return err
-		}
-		if c.room == nil {
-			c.room = make(chan struct{})
-		}
-		room := c.room
-		c.mu.Unlock()
-
-		select {
-		case <-room:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	if c.HasRoom() {
+		return nil
 	}
-	return nil
+	c.mu.Lock()
+	if err := c.err; err != nil || c.HasRoom() {
+		c.mu.Unlock()
+		return err
+	}
+	if c.room == nil {
+		c.room = make(chan struct{})
+	}
+	room := c.room
+	c.mu.Unlock()
+
+	select {
+	case <-room:
+		return c.Err()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // Write queues a copy of p. It fails only if the connection has ended.
@@ -119,9 +122,16 @@ func (c *Conn) Err() error {
 
 // Shutdown refuses further writes and returns at once. The connection closes
 // when the backlog has been sent, or after two seconds.
-func (c *Conn) Shutdown() {
+func (c *Conn) Shutdown() { c.ShutdownWith(nil) }
+
+// ShutdownWith is Shutdown after writing last, which nothing can then follow.
+func (c *Conn) ShutdownWith(last []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.accepting() {
+		c.queue.write(last)
+		c.queued(len(last))
+	}
 	c.end(net.ErrClosed, closeTimeout)
 }
 
@@ -129,6 +139,7 @@ func (c *Conn) Shutdown() {
 func (c *Conn) Close() error {
 	c.Shutdown()
 	c.writer.Wait()
+	_ = c.Conn.Close() // the writer has, unless the peer broke the connection
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"syscall"
 	"time"
 )
 
@@ -24,11 +25,11 @@ func (c *Conn) drain() {
 	c.mu.Lock()
 	for !c.queue.empty() && c.sendBatch() {
 	}
-	ended := c.err != nil
-	c.writing = ended
+	c.writing = c.err != nil
+	closing := c.err != nil && !c.broken
 	c.queue = queue{}
 	c.mu.Unlock()
-	if ended {
+	if closing {
 		_ = c.Conn.Close() // there is nobody left to tell
 	}
 }
@@ -60,6 +61,7 @@ func (c *Conn) sendBatch() bool {
 			}
 		}
 		if err != nil {
+			c.broken = errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET)
 			c.end(err, 0)
 			return false
 		}
