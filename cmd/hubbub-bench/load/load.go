@@ -1,0 +1,171 @@
+// Package load holds the benchmark's rows and the clients that drive them.
+//
+// A row gives no figure unless every message arrived, once and in the order promised.
+// The package starts no broker: hubbub-bench does that, and `hubbub bench` brings one that is running.
+package load
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Options are the flags that hubbub-bench and `hubbub bench` share.
+type Options struct {
+	Rows     []string      `default:"main" help:"Rows or groups of rows to run, or all." json:"-"`
+	List     bool          `help:"List the rows and stop." json:"-"`
+	Duration time.Duration `default:"2s" help:"How long a row sends for." json:"duration_ns"`
+	Rounds   int           `default:"3" help:"Runs to take the median of." json:"rounds"`
+	Size     int           `default:"128" help:"Bytes in a message." json:"size"`
+	Clients  int           `help:"Clients, in place of each row's own number." json:"clients,omitempty"`
+	Scale    float64       `default:"1" help:"Multiplies the big counts, and the length of the soak." json:"scale"`
+}
+
+func (o Options) check() error {
+	switch {
+	case o.Size < minBodyBytes:
+		return fmt.Errorf("--size must be at least %d, to number the messages", minBodyBytes)
+	case o.Clients < 0 || o.Clients > maxPublishers:
+		return fmt.Errorf("--clients must be from 1 to %d", maxPublishers)
+	case o.Duration <= 0 || o.Rounds <= 0 || o.Scale <= 0:
+		return errors.New("--duration, --rounds and --scale must be above zero")
+	}
+	return nil
+}
+
+// The brokers that rows name.
+const (
+	Hubbub     = "hubbub"
+	Mosquitto  = "mosquitto"
+	NATS       = "nats"
+	NATSFsync  = "nats-fsync" // JetStream with an fsync before each acknowledgement
+	Centrifugo = "centrifugo"
+	RabbitMQ   = "rabbitmq"
+	BareHTTP   = "net/http" // a process that serves [BareSender]
+)
+
+// A Row is one kind of work. Its first entrant is hubbub, and the others are what that is compared with.
+type Row struct {
+	Name, Group, About string
+	Setup              Setup
+	Entrants           []Entrant
+}
+
+// Setup is what a row needs beyond a broker's usual settings.
+type Setup struct {
+	Private     bool // the row kills the broker, fills it, or needs it new or on this machine
+	TLS         bool // for MQTT
+	WebSocket   bool // for MQTT
+	Credentials bool
+	HubFlags    []string
+}
+
+// An Entrant is one way of doing a row's work.
+type Entrant struct {
+	Broker, Label string
+	run           func(*trial) error
+}
+
+// A Target is a running broker. Addresses are URLs.
+type Target struct {
+	MQTT, HTTP string
+	Native     string // NATS or AMQP
+	Token      string
+	JWTSecret  string
+	Roots      *x509.CertPool // nil for the system's
+
+	Usage     func() (Usage, error)
+	OnMeasure func() // optional; called as the timed part of a row begins
+
+	// Only for rows whose setup is private.
+	Restart   func() (time.Duration, error) // kills it, and returns how long it then takes to be ready
+	DiskBytes func() int64
+}
+
+// Usage is what a broker has taken from its machine.
+type Usage struct {
+	CPU           time.Duration
+	ResidentBytes int64
+}
+
+// Rows returns every row, most important first.
+func Rows() []Row {
+	var all []Row
+	for _, group := range []struct {
+		name string
+		rows []Row
+	}{{"main", mainRows}, {"fleet", fleetRows}, {"storage", storageRows}, {"webhooks", webhookRows}, {"wide", wideRows}} {
+		for _, row := range group.rows {
+			row.Group = group.name
+			all = append(all, row)
+		}
+	}
+	return all
+}
+
+// Select checks the options and returns those of rows that they name.
+func (o Options) Select(rows []Row) ([]Row, error) {
+	named := func(r Row, name string) bool { return name == "all" || name == r.Name || name == r.Group }
+	for _, name := range o.Rows {
+		if !slices.ContainsFunc(rows, func(r Row) bool { return named(r, name) }) {
+			return nil, fmt.Errorf("there is no row or group %q here; --list shows them", name)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(rows), func(r Row) bool {
+		return !slices.ContainsFunc(o.Rows, func(name string) bool { return named(r, name) })
+	}), o.check()
+}
+
+// A Provider calls use with a broker that is ready for the row.
+type Provider func(row Row, e Entrant, use func(Target) error) error
+
+// Run measures the rows, taking turns among each row's entrants, and writes a table for each as it ends.
+// A peer's failure is only reported. hubbub's is also returned, after the remaining rows have run.
+func Run(ctx context.Context, o Options, rows []Row, provide Provider, tables io.Writer) (Report, error) {
+	report := Report{Options: o}
+	var failed []string
+	for _, row := range rows {
+		result := runRow(ctx, o, row, provide)
+		if err := ctx.Err(); err != nil {
+			return report, err
+		}
+		report.Rows = append(report.Rows, result)
+		if err := result.write(tables); err != nil {
+			return report, err
+		}
+		if slices.ContainsFunc(result.Entrants, func(e Result) bool { return e.Broker == Hubbub && e.Error != "" }) {
+			failed = append(failed, row.Name)
+		}
+	}
+	if len(failed) > 0 {
+		return report, fmt.Errorf("hubbub failed in %s", strings.Join(failed, ", "))
+	}
+	return report, nil
+}
+
+func runRow(ctx context.Context, o Options, row Row, provide Provider) RowResult {
+	results := make([]Result, len(row.Entrants))
+	for range o.Rounds {
+		for i, e := range row.Entrants {
+			r := &results[i]
+			if r.Error != "" || ctx.Err() != nil {
+				continue
+			}
+			r.Broker, r.Label = e.Broker, e.Label
+			err := provide(row, e, func(target Target) error {
+				figures, err := runTrial(ctx, o, target, e.run)
+				r.Rounds = append(r.Rounds, figures)
+				return err
+			})
+			if err != nil {
+				r.Error, r.Rounds = err.Error(), nil
+			}
+		}
+	}
+	return summarize(row, results)
+}

@@ -1,0 +1,34 @@
+package load
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// metric reads one of hubbub's metrics that has no labels.
+func (t *trial) metric(name string) (float64, error) {
+	page, err := t.call("GET", "/metrics", "")
+	if err != nil {
+		return 0, err
+	}
+	for line := range strings.Lines(string(page)) {
+		if value, ok := strings.CutPrefix(line, name+" "); ok {
+			return strconv.ParseFloat(strings.TrimSpace(value), 64)
+		}
+	}
+	return 0, fmt.Errorf("the hub's /metrics has no %s", name)
+}
+
+// ReportedCPU is a [Target.Usage] for a hub that somebody else started. It asks the hub.
+func (target Target) ReportedCPU() (Usage, error) {
+	cpu, err := (&trial{Target: target}).metric("process_cpu_seconds_total")
+	return Usage{CPU: time.Duration(cpu * float64(time.Second))}, err
+}
+
+// Profile returns the hub's CPU profile over the coming time, in whole seconds from 1 to 20.
+func (target Target) Profile(length time.Duration) ([]byte, error) {
+	path := fmt.Sprint("/debug/pprof/profile?seconds=", min(max(1, int(length.Seconds())), 20))
+	return (&trial{Target: target}).call("GET", path, "")
+}

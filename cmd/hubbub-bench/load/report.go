@@ -1,0 +1,165 @@
+package load
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+)
+
+// A Report is all that a run found, in the form in which it is written as JSON.
+type Report struct {
+	Machine string      `json:"machine,omitempty"`
+	Options Options     `json:"options"`
+	Rows    []RowResult `json:"rows"`
+}
+
+// A RowResult compares a row's entrants.
+type RowResult struct {
+	Name     string   `json:"name"`
+	About    string   `json:"about"`
+	Entrants []Result `json:"entrants"`
+	Ratios   []Figure `json:"ratios,omitempty"` // of the first entrant's figures to the best of the others'
+}
+
+// A Result is one entrant's medians, or why it has none.
+type Result struct {
+	Broker        string     `json:"broker"`
+	Label         string     `json:"label"`
+	Figures       []Figure   `json:"figures,omitempty"`
+	Rounds        [][]Figure `json:"rounds,omitempty"`
+	LoadSaturated bool       `json:"load_saturated,omitempty"` // the broker may be able to do more
+	Error         string     `json:"error,omitempty"`
+}
+
+const saturatedPercent = 90
+
+func summarize(row Row, results []Result) RowResult {
+	for i := range results {
+		r := &results[i]
+		r.Figures = medians(r.Rounds)
+		load, _ := find(r.Figures, loadBusy)
+		r.LoadSaturated = load.Value >= saturatedPercent*float64(runtime.GOMAXPROCS(0))
+	}
+	summary := RowResult{Name: row.Name, About: row.About, Entrants: results}
+	if results[0].Broker == Hubbub {
+		summary.Ratios = ratios(results[0].Figures, results[1:])
+	}
+	return summary
+}
+
+func find(figures []Figure, name string) (Figure, bool) {
+	for _, f := range figures {
+		if f.Name == name {
+			return f, true
+		}
+	}
+	return Figure{}, false
+}
+
+func medians(rounds [][]Figure) []Figure {
+	if len(rounds) == 0 {
+		return nil
+	}
+	figures := slices.Clone(rounds[0])
+	for i := range figures {
+		var values []float64
+		for _, round := range rounds {
+			if f, ok := find(round, figures[i].Name); ok {
+				values = append(values, f.Value)
+			}
+		}
+		figures[i].Value = median(values)
+	}
+	return figures
+}
+
+func ratios(ours []Figure, others []Result) (found []Figure) {
+	for _, f := range ours {
+		var theirs []float64
+		for _, other := range others {
+			if g, ok := find(other.Figures, f.Name); ok && g.Value > 0 {
+				theirs = append(theirs, g.Value)
+			}
+		}
+		if len(theirs) == 0 || f.Unit == ofCore {
+			continue
+		}
+		best := slices.Min(theirs)
+		if f.Unit == perSecond {
+			best = slices.Max(theirs)
+		}
+		found = append(found, Figure{f.Name, f.Value / best, times})
+	}
+	return found
+}
+
+func (r RowResult) write(w io.Writer) error {
+	var columns, notes []string
+	for _, e := range r.Entrants {
+		for _, f := range e.Figures {
+			if !slices.Contains(columns, f.Name) {
+				columns = append(columns, f.Name)
+			}
+		}
+	}
+	const width = 34
+	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', tabwriter.AlignRight)
+	line := func(title string, figures []Figure) {
+		fmt.Fprintf(table, "%-*s\t", width, title)
+		for _, name := range columns {
+			if f, ok := find(figures, name); ok {
+				fmt.Fprint(table, f)
+			}
+			fmt.Fprint(table, "\t")
+		}
+		fmt.Fprintln(table)
+	}
+	fmt.Fprintf(table, "%s: %s\n%*s\t%s\t\n", r.Name, r.About, width, "", strings.Join(columns, "\t"))
+	for _, e := range r.Entrants {
+		title := e.Broker + ", " + e.Label
+		if e.Error != "" {
+			notes = append(notes, fmt.Sprintf("   %s FAILED: %s\n", title, e.Error))
+			continue
+		}
+		if e.LoadSaturated {
+			notes = append(notes, fmt.Sprintf("   %s: the load was saturated, so the broker may do more; compare CPU/message\n", title))
+		}
+		line(title, e.Figures)
+	}
+	if len(r.Ratios) > 0 {
+		line("first / best of the rest", r.Ratios)
+	}
+	fmt.Fprintln(table, strings.Join(notes, ""))
+	return table.Flush()
+}
+
+// String gives three significant digits, or the whole part of a larger number.
+func (f Figure) String() string {
+	decimals := 0
+	if size := math.Abs(f.Value); size > 0 && f.Unit != ofCore {
+		decimals = max(0, 2-int(math.Floor(math.Log10(size))))
+	}
+	text := strconv.FormatFloat(f.Value, 'f', decimals, 64)
+	for i := len(text) - 3; f.Value >= 1000 && i > 0; i -= 3 {
+		text = text[:i] + "," + text[i:]
+	}
+	if f.Unit == perSecond || f.Unit == ofCore || f.Unit == times || f.Unit == "" {
+		return text + f.Unit
+	}
+	return text + " " + f.Unit
+}
+
+// List writes a line about each row.
+func List(w io.Writer, rows []Row) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "GROUP\tROW\tWORK")
+	for _, r := range rows {
+		fmt.Fprintf(table, "%s\t%s\t%s\n", r.Group, r.Name, r.About)
+	}
+	return table.Flush()
+}

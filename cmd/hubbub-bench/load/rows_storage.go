@@ -1,0 +1,217 @@
+package load
+
+import (
+	"errors"
+	"strconv"
+	"sync/atomic"
+	"time"
+)
+
+// bulk fills a broker as fast as one connection can.
+var bulk = shape{publishers: 1, subscribers: 1, inFlight: 1000}
+
+var storageRows = []Row{
+	{
+		Name: "backlog", About: "10 million messages owed to an offline session: memory, a crash, and draining them",
+		Setup:    Setup{Private: true},
+		Entrants: []Entrant{{Hubbub, "MQTT", backlog(10_000_000, (*trial).crash)}},
+	},
+	{
+		Name: "drain", About: "200,000 messages owed to an offline session",
+		Setup:    Setup{Private: true},
+		Entrants: overMQTT(backlog(200_000, func(t *trial) error { return t.recordMemory("memory") })),
+	},
+	growth("topics", "a million distinct topics", 1_000_000, topics),
+	growth("retained", "a million retained values", 1_000_000, retained),
+	growth("sessions", "100,000 offline sessions", 100_000, sessions),
+	{
+		Name: "depth", About: "receiving one message from a deep queue and from a shallow one",
+		Setup: Setup{Private: true},
+		Entrants: []Entrant{
+			{Hubbub, "10 million deep", func(t *trial) error { return depth(t, t.scaled(10_000_000)) }},
+			{Hubbub, "10 deep", func(t *trial) error { return depth(t, 10) }},
+		},
+	},
+	{
+		Name: "reclaim-latency", About: "QoS 1 at 1,000 a second, while checkpoints are written and space is reclaimed",
+		Setup:    Setup{Private: true, HubFlags: []string{"--history-size", "1MiB"}},
+		Entrants: []Entrant{{Hubbub, "reclaiming", reclaimLatency}, {Hubbub, "quiet", latency(qos1, pacedQoS1)}},
+	},
+	{
+		Name: "soak", About: "20 minutes of new clients, keys and topics; growth is the last third's peak over the middle's",
+		Setup:    Setup{Private: true},
+		Entrants: []Entrant{{Hubbub, "MQTT, WebSocket, HTTP", soak}},
+	},
+}
+
+func backlog(n int, whileOwed func(*trial) error) func(*trial) error {
+	return func(t *trial) error {
+		if err := leaveSessions(t, bulk); err != nil {
+			return err
+		}
+		f, err := storeAll(t, mqtt{qos: 1, session: resumed}.protocol(), bulk, t.scaled(n))
+		if err != nil {
+			return err
+		}
+		if err := whileOwed(t); err != nil {
+			return err
+		}
+		return t.throughput(func() (int, error) { return f.drain(t) })
+	}
+}
+
+func storeAll(t *trial, p protocol, s shape, n int) (*flow, error) {
+	f, err := newFlow(t, p, s)
+	if err != nil {
+		return nil, err
+	}
+	return f, f.store(t, n)
+}
+
+// growth compares a hub that holds n of something with one that holds a tenth as many, across a crash.
+func growth(name, about string, n int, fill func(t *trial, n int) (readBack func() error, err error)) Row {
+	holding := func(n int) func(*trial) error {
+		return func(t *trial) error {
+			readBack, err := fill(t, t.scaled(n))
+			if err != nil {
+				return err
+			}
+			if err := t.crash(); err != nil {
+				return err
+			}
+			took, err := t.timed(readBack)
+			t.record("read back", took.Seconds(), seconds)
+			return err
+		}
+	}
+	return Row{
+		Name: name, About: about + ", against a tenth of that", Setup: Setup{Private: true},
+		Entrants: []Entrant{{Hubbub, "all", holding(n)}, {Hubbub, "a tenth", holding(n / 10)}},
+	}
+}
+
+func topics(t *trial, n int) (func() error, error) {
+	cursor, err := t.cursor()
+	if err != nil {
+		return nil, err
+	}
+	s, p := bulk, resuming(cursor)
+	s.wildcard, p.publish = true, mqtt{qos: 1, suffix: distinct}.publisher
+	return storeToReadBack(t, p, s, n)
+}
+
+func retained(t *trial, n int) (func() error, error) {
+	s := bulk
+	s.wildcard, s.unordered = true, true
+	return storeToReadBack(t, mqtt{qos: 1, suffix: distinct, retain: true}.protocol(), s, n)
+}
+
+func distinct(topic []byte, n int) []byte { return strconv.AppendInt(append(topic, '/'), int64(n), 10) }
+
+func storeToReadBack(t *trial, p protocol, s shape, n int) (func() error, error) {
+	f, err := storeAll(t, p, s, n)
+	return func() error { _, err := f.drain(t); return err }, err
+}
+
+// sessions leaves n sessions, each with a topic of its own. Reading back resumes each.
+func sessions(t *trial, n int) (func() error, error) {
+	visit := func(state session) error {
+		return t.each(n, func(i int) error {
+			return t.within(func(t *trial) error {
+				_, err := mqtt{qos: 1, session: state}.subscriber(t, t.clientID("d", i), t.topic(i))
+				return err
+			})
+		})
+	}
+	return func() error { return visit(resumed) }, visit(left)
+}
+
+// depth holds a queue at n messages, and times the receive of each turn of send, receive and acknowledge.
+func depth(t *trial, n int) error {
+	q := queue{batch: 1}
+	f, err := storeAll(t, q.protocol(), bulk, n)
+	if err != nil {
+		return err
+	}
+	if err := f.connectPublishers(t); err != nil {
+		return err
+	}
+	w, err := q.worker(t, "")
+	if err != nil {
+		return err
+	}
+	var latencies []time.Duration
+	s, see := f.senders[0], f.listener(0, t.Size)
+	err = t.throughput(func() (int, error) {
+		for end := time.Now().Add(t.Duration); time.Now().Before(end); {
+			if err := s.write(1); err != nil {
+				return 0, err
+			}
+			if _, err := s.confirmed(); err != nil {
+				return 0, err
+			}
+			start := time.Now()
+			if err := w.next(func(batch []byte) error {
+				latencies = append(latencies, time.Since(start))
+				return see(batch)
+			}); err != nil {
+				return 0, err
+			}
+		}
+		if f.tally().arrived != len(latencies) {
+			return 0, errors.New("a receive came back empty from a queue that holds messages")
+		}
+		return len(latencies), nil
+	})
+	if err == nil {
+		t.recordLatencies(latencies)
+	}
+	return err
+}
+
+// reclaimLatency lets go of a large backlog, of which a sleeping queue is still owed a thousandth,
+// and measures until half of the disk is back.
+func reclaimLatency(t *trial) error {
+	const least = 1_000_000 // or the store is too small to be worth reclaiming
+	if err := t.createQueue("sleeping", `{"topics":["backlog/+/rare"]}`); err != nil {
+		return err
+	}
+	f, err := startFlow(t, qos1, pacedQoS1)
+	if err != nil {
+		return err
+	}
+	var full int64
+	err = t.within(func(t *trial) error {
+		t.name = "backlog"
+		_, err := storeAll(t, protocol{prepare: queue{}.create, publish: withRareTopic}, bulk, max(least, t.scaled(5_000_000)))
+		full = t.DiskBytes()
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	var reclaimed atomic.Bool
+	deadline := time.Now().Add(2 * patience)
+	t.repeat(func() error {
+		reclaimed.Store(t.DiskBytes() <= full/2)
+		if !reclaimed.Load() && time.Now().After(deadline) {
+			return errors.New("the space of a deleted queue did not come back")
+		}
+		return t.sleep(time.Second / 4)
+	})
+	took, err := t.timed(func() error { _, err := f.runUntil(t, &reclaimed); return err })
+	if err == nil {
+		t.recordLatencies(f.latencies)
+		t.record("half the disk back", took.Seconds(), seconds)
+	}
+	return err
+}
+
+func withRareTopic(t *trial, id, topic string) (publisher, error) {
+	return mqtt{qos: 1, suffix: func(topic []byte, n int) []byte {
+		if n%1000 == 0 {
+			return append(topic, "/rare"...)
+		}
+		return topic
+	}}.publisher(t, id, topic)
+}
