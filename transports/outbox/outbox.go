@@ -8,6 +8,7 @@ package outbox
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -37,6 +38,7 @@ var (
 // the last words of a peer that hung up. The owner must call Close.
 type Conn struct {
 	net.Conn
+	socket io.ReadWriter // Conn, by the cheapest system calls
 	onRoom func()
 	run    func() // c.drain, bound once so that starting it allocates nothing
 
@@ -56,7 +58,7 @@ type Conn struct {
 // New takes over writing to conn. Unless nil, onRoom is called each time the
 // backlog falls below the soft limit. It must not block or call Close.
 func New(conn net.Conn, onRoom func()) *Conn {
-	c := &Conn{Conn: conn, onRoom: onRoom}
+	c := &Conn{Conn: conn, socket: direct(conn), onRoom: onRoom}
 	c.run = c.drain
 	return c
 }
@@ -90,6 +92,9 @@ func (c *Conn) WaitRoom(ctx context.Context) error {
 		return ctx.Err()
 	}
 }
+
+// Read reads from the connection beneath. One goroutine at a time may call it.
+func (c *Conn) Read(p []byte) (int, error) { return c.socket.Read(p) }
 
 // Write queues a copy of p. It fails only if the connection has ended.
 func (c *Conn) Write(p []byte) (int, error) {

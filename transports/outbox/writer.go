@@ -51,7 +51,7 @@ func (c *Conn) sendBatch() bool {
 			c.setDeadline(time.Now().Add(stallTimeout))
 		}
 		c.mu.Unlock()
-		sent, err := b.writeTo(c.Conn)
+		sent, err := b.writeTo(c)
 		c.mu.Lock()
 
 		if errors.Is(err, os.ErrDeadlineExceeded) {
@@ -83,12 +83,12 @@ func (c *Conn) sent(bytes int64) {
 	}
 }
 
-func (b *batch) writeTo(conn net.Conn) (int64, error) {
+func (b *batch) writeTo(c *Conn) (int64, error) {
 	if len(b.unsent) > 1 {
-		return b.unsent.WriteTo(conn)
+		return b.unsent.WriteTo(c.Conn)
 	}
 	// For one buffer, write is cheaper than writev.
-	n, err := conn.Write(b.unsent[0])
+	n, err := c.socket.Write(b.unsent[0])
 	if b.unsent[0] = b.unsent[0][n:]; err == nil {
 		b.unsent = nil
 	}

@@ -1,0 +1,80 @@
+package outbox_test
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/hubbub-mq/hubbub/transports/outbox"
+)
+
+func loopback(t *testing.T) (*outbox.Conn, net.Conn) {
+	t.Helper()
+	ln, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = ln.Close() }()
+	far, err := net.Dial("tcp", ln.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	near, err := ln.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	out := outbox.New(near, nil)
+	t.Cleanup(func() { _, _ = far.Close(), out.Close() })
+	return out, far
+}
+
+func TestEchoesSmallAndLargePiecesOverTCP(t *testing.T) {
+	out, peer := loopback(t)
+	echoed := make(chan error, 1)
+	go func() {
+		_, err := io.CopyBuffer(out, out, make([]byte, 1000))
+		echoed <- err
+	}()
+	for _, size := range []int{1, 100, 5000, 4 << 20, 1} {
+		want, got := make([]byte, size), make([]byte, size)
+		rand.Read(want)
+		if _, err := peer.Write(want); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := io.ReadFull(peer, got); err != nil || !bytes.Equal(got, want) {
+			t.Fatalf("%d bytes came back changed (%v)", size, err)
+		}
+	}
+	_ = peer.Close()
+	if err := <-echoed; err != nil {
+		t.Fatalf("the stream ended with %v, want EOF", err)
+	}
+}
+
+func TestReadKeepsItsDeadline(t *testing.T) {
+	out, _ := loopback(t)
+	_ = out.SetDeadline(time.Now().Add(time.Millisecond))
+	if _, err := out.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Fatalf("got %v", err)
+	}
+}
+
+func TestLastWordsOfAPeerOutliveAFailedWrite(t *testing.T) {
+	out, peer := loopback(t)
+	if _, err := io.WriteString(peer, "goodbye"); err != nil {
+		t.Fatal(err)
+	}
+	_ = peer.Close()
+	for out.Err() == nil {
+		_, _ = out.Write([]byte{0})
+		time.Sleep(time.Millisecond)
+	}
+	if got, _ := io.ReadAll(out); string(got) != "goodbye" {
+		t.Fatalf("read %q", got)
+	}
+}
