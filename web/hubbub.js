@@ -112,23 +112,36 @@ export class Message {
     this.#hub = hub;
     this.#session = session;
     const { correlation_id: correlation, correlation_id_base64: binaryCorrelation } = envelope;
-    /** @type {string} */ this.topic = envelope.topic;
-    /** @type {string | undefined} */ this.id = envelope.id;
-    /** @type {string | undefined} */ this.cursor = envelope.cursor;
-    /** @type {Date | undefined} */ this.time = envelope.time && new Date(envelope.time);
-    /** @type {string | undefined} */ this.sender = envelope.sender;
-    /** @type {string | undefined} */ this.contentType = envelope.content_type;
-    /** @type {Record<string, string | string[]>} */ this.headers = envelope.headers ?? {};
-    /** @type {string | undefined} */ this.replyTo = envelope.reply_to;
+    /** @type {string} */
+    this.topic = envelope.topic;
+    /** @type {string | undefined} */
+    this.id = envelope.id;
+    /** @type {string | undefined} */
+    this.cursor = envelope.cursor;
+    /** @type {Date | undefined} */
+    this.time = envelope.time && new Date(envelope.time);
+    /** @type {string | undefined} */
+    this.sender = envelope.sender;
+    /** @type {string | undefined} */
+    this.contentType = envelope.content_type;
+    /** @type {Record<string, string | string[]>} */
+    this.headers = envelope.headers ?? {};
+    /** @type {string | undefined} */
+    this.replyTo = envelope.reply_to;
     /** @type {string | Uint8Array | undefined} */
     this.correlationId = binaryCorrelation ? fromBase64(binaryCorrelation) : correlation;
-    /** @type {string | undefined} */ this.key = envelope.key;
+    /** @type {string | undefined} */
+    this.key = envelope.key;
     /** Whether this is a topic's retained value, sent because the subscription is new. */
     this.retained = envelope.retain === true;
-    /** @type {string | undefined} */ this.receipt = envelope.receipt;
-    /** @type {number | undefined} */ this.attempt = envelope.attempt;
-    /** @type {string | undefined} */ this.reason = envelope.reason;
-    /** @type {string | undefined} */ this.description = envelope.description;
+    /** @type {string | undefined} */
+    this.receipt = envelope.receipt;
+    /** @type {number | undefined} */
+    this.attempt = envelope.attempt;
+    /** @type {string | undefined} */
+    this.reason = envelope.reason;
+    /** @type {string | undefined} */
+    this.description = envelope.description;
     /** Whether it has been acknowledged, released or rejected. */
     this.settled = false;
   }
@@ -358,7 +371,7 @@ export class Hub {
    * Reads a page of the history, oldest first.
    * @param {string} filter
    * @param {{last?: number, after?: string, before?: string, since?: Date | string, limit?: number}} [query]
-   * @returns {Promise<{messages: Message[], next: string, more: boolean, gap: boolean}>}
+   * @returns {Promise<{messages: Message[], next?: string, more: boolean, gap: boolean}>}
    */
   async history(filter, query = {}) {
     const since = query.since instanceof Date ? query.since.toISOString() : query.since;
@@ -631,7 +644,6 @@ class Backlog {
  * @property {boolean} sent
  * @property {number} deadline
  * @property {Deferred} answer
- * @internal
  */
 
 /** @internal What outlives a socket: subscriptions, unanswered calls and the token. */
@@ -1143,10 +1155,7 @@ function receiptOf({ receipt }) {
   return receipt;
 }
 
-/**
- * @typedef {{promise: Promise<any>, resolve: (value?: any) => void, reject: (error: unknown) => void}} Deferred
- * @internal
- */
+/** @typedef {{promise: Promise<any>, resolve: (value?: any) => void, reject: (error: unknown) => void}} Deferred */
 
 /** @returns {Deferred} */
 function deferred() {
