@@ -52,13 +52,10 @@ func (c JWTConfig) check() error {
 			return err
 		}
 	}
-	if c.JWKSURL == "" {
-		return nil
+	if c.JWKSURL != "" {
+		return c.CheckJWKS()
 	}
-	if c.Issuer == "" || c.Audience == "" {
-		return errors.New("jwks-url needs jwt-issuer and jwt-audience, or tokens that the provider made for other applications would be accepted")
-	}
-	return CheckJWKSURL(c.JWKSURL)
+	return nil
 }
 
 // CheckJWTSecret reports why secret is not fit to sign tokens.
@@ -66,11 +63,14 @@ func CheckJWTSecret(secret string) error {
 	return checkSecret("JWT secret", secret, MinJWTSecretBytes)
 }
 
-// CheckJWKSURL reports why signing keys cannot be trusted from address.
-func CheckJWKSURL(address string) error {
-	u, err := url.Parse(address)
+// CheckJWKS reports why tokens cannot be trusted on the word of c.JWKSURL.
+func (c JWTConfig) CheckJWKS() error {
+	u, err := url.Parse(c.JWKSURL)
 	if err != nil || u.Host == "" || u.Scheme != "https" && (u.Scheme != "http" || !Loopback(u.Hostname())) {
-		return fmt.Errorf("the JWKS URL %q must start with https://, or http:// on loopback", address)
+		return fmt.Errorf("the JWKS URL %q must start with https://, or http:// on loopback", c.JWKSURL)
+	}
+	if c.Issuer == "" || c.Audience == "" {
+		return errors.New("a JWKS needs jwt-issuer and jwt-audience, or tokens that the provider made for other applications would be accepted")
 	}
 	return nil
 }
