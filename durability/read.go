@@ -1,0 +1,161 @@
+package durability
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"sync"
+
+	"github.com/hubbub-mq/hubbub/hub/store"
+)
+
+// Follow implements [store.Log].
+func (s *Store) Follow(ctx context.Context, after uint64) iter.Seq2[store.Frame, error] {
+	return func(yield func(store.Frame, error) bool) {
+		var fetched [][]byte
+		for index := after + 1; ctx.Err() == nil; {
+			if len(fetched) > 0 {
+				if !yield(store.Frame{Index: index, Data: fetched[0]}, nil) {
+					return
+				}
+				fetched, index = fetched[1:], index+1
+				continue
+			}
+			data, err := s.await(ctx, index, &fetched)
+			switch {
+			case ctx.Err() != nil:
+			case errors.Is(err, store.ErrPurged) || errors.Is(err, store.ErrDamaged) || errors.Is(err, errClosed):
+				yield(store.Frame{}, err)
+				return
+			case err != nil:
+				s.config.Logger.Debug("could not read the log; trying again", "frame", index, "error", err)
+				pause(ctx, retryPause)
+			case !yield(store.Frame{Index: index, Data: data}, nil):
+				return
+			default:
+				index++
+			}
+		}
+	}
+}
+
+// await returns a frame once it exists. If it has to be read, those after it are left in following.
+func (s *Store) await(ctx context.Context, index uint64, following *[][]byte) ([]byte, error) {
+	for grown := s.tail.waitFor(index); grown != nil; grown = s.tail.waitFor(index) {
+		select {
+		case <-grown:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-s.stopped.Done():
+			return nil, context.Cause(s.stopped)
+		}
+	}
+	if data, held := s.tail.get(index); held && index >= s.first.Load() {
+		return data, nil
+	}
+	frames, err := s.fetch(ctx, index, maxBatchMessages)
+	if err != nil {
+		return nil, err
+	}
+	*following = frames[1:]
+	return frames[0], nil
+}
+
+// Read implements [store.Log].
+func (s *Store) Read(ctx context.Context, index uint64) ([]byte, error) {
+	if index < max(s.first.Load(), 1) {
+		return nil, missing(logStream, index, store.ErrPurged)
+	}
+	if data, held := s.tail.get(index); held {
+		return data, nil
+	}
+	data, count := s.readAhead.get(index)
+	if count == 0 {
+		return data, nil
+	}
+	frames, err := s.fetch(ctx, index, count)
+	if err != nil {
+		return nil, err
+	}
+	s.readAhead.put(index, frames)
+	return frames[0], nil
+}
+
+// fetch reads from one to count consecutive frames from JetStream.
+func (s *Store) fetch(ctx context.Context, index uint64, count int) ([][]byte, error) {
+	if index < s.first.Load() {
+		return nil, missing(logStream, index, store.ErrPurged)
+	}
+	return persist(ctx, s, func(e *engine) ([][]byte, error) { return e.fetch(ctx, logStream, index, count) })
+}
+
+// Bounds implements [store.Log].
+func (s *Store) Bounds(ctx context.Context) (first, last uint64, err error) {
+	span, err := persist(ctx, s, func(e *engine) (Span, error) { return e.bounds(ctx, logStream) })
+	if err != nil {
+		return 0, 0, fmt.Errorf("read the bounds of the log: %w", err)
+	}
+	s.forgetBefore(span.First)
+	return span.First, span.Last, nil
+}
+
+// forgetBefore keeps what is cached from standing in for purged frames.
+func (s *Store) forgetBefore(first uint64) {
+	for known := s.first.Load(); known < first && !s.first.CompareAndSwap(known, first); {
+		known = s.first.Load()
+	}
+}
+
+const (
+	// readAheadRuns is how many readers can each have frames read ahead for them.
+	readAheadRuns = 8
+	// readAheadGap is how many frames a reader may skip and still count as reading in order.
+	readAheadGap = 8
+)
+
+// readAhead makes reading small frames in order cheap. A reader that reaches
+// the end of its run of frames gets one twice as long; a stray read gets one frame.
+type readAhead struct {
+	mu   sync.Mutex
+	runs []run // the most recently fetched last
+}
+
+type run struct {
+	first  uint64
+	frames [][]byte
+}
+
+// get returns a frame, or else how many frames to fetch.
+func (r *readAhead) get(index uint64) (data []byte, count int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	finished := -1
+	for i, run := range r.runs {
+		switch offset, length := index-run.first, uint64(len(run.frames)); {
+		case offset < length:
+			return run.frames[offset], 0
+		case offset <= length+readAheadGap:
+			finished = i
+		}
+	}
+	if finished < 0 {
+		return nil, 1
+	}
+	count = min(2*len(r.runs[finished].frames), maxBatchMessages)
+	r.runs = slices.Delete(r.runs, finished, finished+1)
+	return nil, count
+}
+
+func (r *readAhead) put(first uint64, frames [][]byte) {
+	if len(frames[len(frames)-1]) > maxBatchBytes {
+		return // large frames gain nothing, and would make the cache large
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.runs) == readAheadRuns {
+		r.runs = slices.Delete(r.runs, 0, 1)
+	}
+	r.runs = append(r.runs, run{first, frames})
+}
