@@ -11,6 +11,10 @@ import (
 )
 
 type cli struct {
+	Pub     pubCmd     `cmd:"" help:"Publish a message, or one for each line of input."`
+	Sub     subCmd     `cmd:"" help:"Print messages as they are published."`
+	Request requestCmd `cmd:"" help:"Publish a request and print its reply."`
+	Queue   queueCmd   `cmd:"" help:"Create, use and look after queues."`
 }
 
 func main() {

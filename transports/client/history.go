@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -65,4 +66,5 @@ func (q query) duration(name string, d time.Duration) query {
 	return q
 }
 
-func (q query) String() string { return "?" + url.Values(q).Encode() }
+// String spells a space as %20, because the hub reads a topic "+" as the wildcard.
+func (q query) String() string { return "?" + strings.ReplaceAll(url.Values(q).Encode(), "+", "%20") }
