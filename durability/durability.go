@@ -34,6 +34,7 @@ type Store struct {
 	unlock   func() error
 	identity identity
 	marks    *marks // nil in a cluster, whose replicas heal a lost tail
+	peers    *peers // nil for a single node
 
 	tail      tail
 	readAhead readAhead
@@ -82,6 +83,10 @@ func Open(ctx context.Context, config Config) (_ *Store, err error) {
 	s.stopped, s.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	s.layBallast()
 	s.workers.Go(s.supervise)
+	if config.Cluster != nil {
+		s.peers = &peers{store: s, wake: make(chan struct{}, 1)}
+		s.workers.Go(s.peers.send)
+	}
 	return s, nil
 }
 

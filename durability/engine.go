@@ -38,14 +38,14 @@ type engine struct {
 	acks     chan *nats.Msg
 }
 
-// serverOptions describes a server that syncs each write and opens no port.
-func serverOptions(dir directory) *server.Options {
-	return &server.Options{
+// serverOptions describes a server that syncs each write and takes no clients but us.
+func (c Config) serverOptions() (*server.Options, error) {
+	options := &server.Options{
 		ServerName: "hubbub",
 		DontListen: true,
 		NoSigs:     true,
 		JetStream:  true,
-		StoreDir:   string(dir),
+		StoreDir:   c.Dir,
 		SyncAlways: true,
 		MaxPayload: maxPayloadBytes,
 		// Out of reach, since a stream that hits it stays leaderless. The hub has its own quota.
@@ -59,6 +59,10 @@ func serverOptions(dir directory) *server.Options {
 			AllowedConnectionTypes: map[string]struct{}{"IN_PROCESS": {}},
 		}},
 	}
+	if c.Cluster == nil {
+		return options, nil
+	}
+	return options, c.Cluster.configure(options)
 }
 
 func startEngine(ctx context.Context, options *server.Options, logger *slog.Logger) (*engine, error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
@@ -18,6 +19,9 @@ const (
 	maxBatchMessages = 512
 	maxBatchBytes    = 512 << 10
 )
+
+// fetchTimeout is how long a replica has to answer, before the leader is asked.
+const fetchTimeout = 2 * time.Second
 
 var errPastEnd = errors.New("it has not been written")
 
@@ -71,7 +75,7 @@ func (e *engine) fetch(ctx context.Context, s stream, first uint64, count int) (
 // fetchNearby asks the nearest replica for messages from a sequence on, and returns
 // the first consecutive ones that it has, with where they start. Failure finds nothing.
 func (e *engine) fetchNearby(ctx context.Context, s stream, from uint64, count int) (found [][]byte, first uint64) {
-	ctx, cancel := context.WithTimeout(ctx, requestAttempt)
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	replies := make(chan *nats.Msg, count+1)
 	inbox, err := e.bulk.ChanSubscribe(e.bulk.NewInbox(), replies)

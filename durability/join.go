@@ -57,9 +57,12 @@ func (e *engine) awaitLog(ctx context.Context, plan streamPlan, mayCreate bool) 
 		}
 		if mayCreate && isAPIError(err, server.JSStreamNotFoundErr) {
 			// This fails until every node is there.
-			if err := e.createStreams(ctx, plan); err == nil {
+			if err = e.createStreams(ctx, plan); err == nil {
 				continue
 			}
+		}
+		if !e.clustered {
+			return nil, err
 		}
 		if !pause(ctx, joinPause) {
 			return nil, fmt.Errorf("gave up waiting for the cluster: %w", errors.Join(ctx.Err(), err))

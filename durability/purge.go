@@ -74,7 +74,7 @@ func (e *engine) holdPurges() (release func(), err error) {
 
 func (e *engine) awaitBackups(ctx context.Context) error {
 	for e.ctx.Err() == nil {
-		attempt, cancel := context.WithTimeout(ctx, requestAttempt)
+		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
 		_, err := e.bulk.RequestWithContext(attempt, backupSubject, nil)
 		cancel()
 		if errors.Is(err, nats.ErrNoResponders) {

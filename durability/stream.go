@@ -27,8 +27,8 @@ const (
 
 const (
 	// In a cluster a request may go to a leader that is gone, so it is made in attempts.
-	publishAttempt = 500 * time.Millisecond
-	requestAttempt = 2 * time.Second
+	attemptTimeout = 500 * time.Millisecond
+	attemptPerByte = 200 * time.Nanosecond // lets a large message cross a slow link
 	retryPause     = 20 * time.Millisecond
 	// clusterPatience outlasts an election, which takes up to 9 s.
 	clusterPatience = 20 * time.Second
@@ -75,7 +75,7 @@ func (e *engine) createStreams(ctx context.Context, plan streamPlan) error {
 func (e *engine) info(ctx context.Context, s stream) (*server.StreamInfo, error) {
 	var answer server.JSApiStreamInfoResponse
 	request := server.JSApiStreamInfoRequest{SubjectsFilter: partsSubject + "*"}
-	err := e.retry(ctx, requestAttempt, func(ctx context.Context) error {
+	err := e.retry(ctx, 0, func(ctx context.Context) error {
 		answer = server.JSApiStreamInfoResponse{}
 		err := e.ask(ctx, server.JSApiStreamInfoT, s, request, &answer)
 		if err == nil && e.clustered && (answer.Cluster == nil || answer.Cluster.Leader == "") {
@@ -93,7 +93,13 @@ func (e *engine) info(ctx context.Context, s stream) (*server.StreamInfo, error)
 // message gets one message from a stream's leader, or nil if there is none.
 func (e *engine) message(ctx context.Context, s stream, which server.JSApiMsgGetRequest) (*server.StoredMsg, error) {
 	var answer server.JSApiMsgGetResponse
-	err := e.call(ctx, server.JSApiMsgGetT, s, which, &answer)
+	expectedBytes := 0
+	if which.LastFor != manifestSubject {
+		expectedBytes = maxPayloadBytes
+	}
+	err := e.retry(ctx, expectedBytes, func(ctx context.Context) error {
+		return e.ask(ctx, server.JSApiMsgGetT, s, which, &answer)
+	})
 	if isAPIError(err, server.JSNoMessageFoundErr) {
 		return nil, nil //nolint:nilnil // absence is an answer
 	}
@@ -118,7 +124,7 @@ func (e *engine) publish(ctx context.Context, conn *nats.Conn, msg *nats.Msg) (s
 	if e.clustered {
 		msg.Header.Set(server.JSMsgId, rand.Text()[:16])
 	}
-	err = e.retry(ctx, publishAttempt, func(ctx context.Context) error {
+	err = e.retry(ctx, len(msg.Data), func(ctx context.Context) error {
 		reply, err := conn.RequestMsgWithContext(ctx, msg)
 		if err == nil {
 			sequence, err = parseAck(reply)
@@ -130,7 +136,7 @@ func (e *engine) publish(ctx context.Context, conn *nats.Conn, msg *nats.Msg) (s
 
 // call is ask, repeated while the cluster has no leader.
 func (e *engine) call(ctx context.Context, subjectFormat string, s stream, request any, answer any) error {
-	return e.retry(ctx, requestAttempt, func(ctx context.Context) error {
+	return e.retry(ctx, 0, func(ctx context.Context) error {
 		return e.ask(ctx, subjectFormat, s, request, answer)
 	})
 }
@@ -155,13 +161,14 @@ func (e *engine) ask(ctx context.Context, subjectFormat string, s stream, reques
 	return json.Unmarshal(reply.Data, answer)
 }
 
-// retry repeats try while it fails for want of a leader. A single node needs one try.
-func (e *engine) retry(ctx context.Context, attempt time.Duration, try func(context.Context) error) error {
+// retry repeats try, which moves up to the given bytes, while it fails for want
+// of a leader. A single node needs one try.
+func (e *engine) retry(ctx context.Context, bytes int, try func(context.Context) error) error {
 	if !e.clustered {
 		return e.explain(try(ctx))
 	}
 	for start := time.Now(); ; {
-		attemptCtx, cancel := context.WithTimeout(ctx, attempt)
+		attemptCtx, cancel := context.WithTimeout(ctx, attemptTimeout+time.Duration(bytes)*attemptPerByte)
 		err := try(attemptCtx)
 		cancel()
 		switch {

@@ -24,16 +24,17 @@ func (s *Store) start(ctx context.Context) (*engine, error) {
 		return nil, err
 	}
 	s.dropBallastIfFull()
-	options, prepare := serverOptions(s.dir), s.prepareAlone
-	if s.config.Cluster != nil {
-		if err := s.config.Cluster.configure(options); err != nil {
-			return nil, err
-		}
-		prepare = s.join
+	options, err := s.config.serverOptions()
+	if err != nil {
+		return nil, err
 	}
 	e, err := startEngine(ctx, options, s.config.Logger)
 	if err != nil {
 		return nil, err
+	}
+	prepare := s.prepareAlone
+	if e.clustered {
+		prepare = s.join
 	}
 	if err := prepare(ctx, e, found); err != nil {
 		e.stop()

@@ -7,6 +7,7 @@ import (
 	"context"
 	"io"
 	"math/rand/v2"
+	"sync"
 	"testing"
 	"time"
 
@@ -26,6 +27,8 @@ type nodes struct {
 
 // Run runs the contract. Each call of open returns the nodes of a new, empty store.
 func Run(t *testing.T, open func(*testing.T) []store.Store) {
+	var tests sync.WaitGroup // all at once, whatever -parallel says: a cluster mostly waits
+	defer tests.Wait()
 	for name, test := range map[string]func(nodes){
 		"NewStoreIsEmpty":                    newStoreIsEmpty,
 		"FramesComeBackUnchanged":            framesComeBackUnchanged,
@@ -34,12 +37,13 @@ func Run(t *testing.T, open func(*testing.T) []store.Store) {
 		"LastTwoCheckpointsAreKept":          lastTwoCheckpointsAreKept,
 		"FailedSaveLeavesEarlierCheckpoints": failedSaveLeavesEarlierCheckpoints,
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			stores := open(t)
-			ctx, cancel := context.WithTimeout(t.Context(), patience)
-			defer cancel()
-			test(nodes{t, ctx, stores[0], stores[len(stores)-1]})
+		tests.Go(func() {
+			t.Run(name, func(t *testing.T) {
+				stores := open(t)
+				ctx, cancel := context.WithTimeout(t.Context(), patience)
+				defer cancel()
+				test(nodes{t, ctx, stores[0], stores[len(stores)-1]})
+			})
 		})
 	}
 }
