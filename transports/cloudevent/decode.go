@@ -120,7 +120,7 @@ func decodeStructured(body []byte) (message.Message, error) {
 	}
 	var e Event
 	for name, raw := range members {
-		if name == "data" || name == "data_base64" || string(raw) == "null" {
+		if name == "data" || name == "data_base64" || !isSet(raw) {
 			continue
 		}
 		value, ok := canonical(raw)
@@ -141,9 +141,9 @@ func decodeStructured(body []byte) (message.Message, error) {
 
 func (e *Event) setData(data, dataBase64 json.RawMessage) error {
 	switch {
-	case data != nil && dataBase64 != nil:
+	case isSet(data) && isSet(dataBase64):
 		return code.BadRequest.Errorf("send data or data_base64, not both")
-	case dataBase64 != nil:
+	case isSet(dataBase64):
 		if json.Unmarshal(dataBase64, &e.Data) != nil {
 			return code.BadRequest.Errorf("data_base64 must be a string of standard base64")
 		}
@@ -157,6 +157,8 @@ func (e *Event) setData(data, dataBase64 json.RawMessage) error {
 	}
 	return nil
 }
+
+func isSet(raw json.RawMessage) bool { return raw != nil && string(raw) != "null" }
 
 // canonical returns the string form of a JSON value that is not a list or object.
 func canonical(raw json.RawMessage) (string, bool) {

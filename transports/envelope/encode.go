@@ -54,7 +54,7 @@ func AppendField(dst []byte, name, value string) []byte {
 
 func appendBytes(dst []byte, name string, value []byte) []byte {
 	if utf8.Valid(value) {
-		text := unsafe.String(unsafe.SliceData(value), len(value)) //nolint:gosec // only read, and only during this call
+		text := unsafe.String(unsafe.SliceData(value), len(value)) // only read, and only during this call
 		return AppendString(appendName(dst, name, `":`), text)
 	}
 	return append(base64.StdEncoding.AppendEncode(appendName(dst, name, `_base64":"`), value), '"')

@@ -3,11 +3,13 @@ package envelope
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/hex"
 	"errors"
 	"reflect"
 	"regexp"
 	"strings"
 	"time"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/segmentio/encoding/json"
@@ -19,6 +21,9 @@ import (
 // maxDepth leaves room for any real JSON Schema.
 const maxDepth = 100
 
+// The decoder would put U+FFFD in their place, and so change the message.
+var errNotUTF8 = code.BadRequest.Errorf("JSON must be UTF-8 with no lone surrogate; send other bytes as body_base64")
+
 // Unmarshal reads what a hub sent. It passes over fields that it does not
 // know, which a newer hub may have added.
 func Unmarshal(data []byte, v any) error { return json.Unmarshal(data, v) }
@@ -26,9 +31,8 @@ func Unmarshal(data []byte, v any) error { return json.Unmarshal(data, v) }
 // Parse reads what a client sent, strictly. Its errors say what to send
 // instead. It keeps no part of data.
 func Parse(data []byte, v any) error {
-	// The decoder would replace such bytes, and so change the message.
 	if !utf8.Valid(data) {
-		return code.BadRequest.Errorf("JSON must be UTF-8; send other bytes as body_base64")
+		return errNotUTF8
 	}
 	if err := checkBounds(data); err != nil {
 		return err
@@ -50,7 +54,10 @@ func checkBounds(data []byte) error {
 	for i := 0; i < len(data); i++ {
 		switch c := data[i]; c {
 		case '"':
-			i = endOfString(data, i)
+			var err error
+			if i, err = endOfString(data, i); err != nil {
+				return err
+			}
 		case '{', '[':
 			if depth++; depth > maxDepth {
 				return code.TooLarge.Errorf("JSON may be nested at most %d deep", maxDepth)
@@ -74,21 +81,34 @@ func checkBounds(data []byte) error {
 }
 
 // endOfString returns the index of the quote that closes the one at open.
-func endOfString(data []byte, open int) int {
-	n := bytes.IndexByte(data[open+1:], '"')
-	if n < 0 {
-		return len(data)
+func endOfString(data []byte, open int) (int, error) {
+	text := data[open+1:]
+	if n := bytes.IndexByte(text, '"'); n >= 0 && bytes.IndexByte(text[:n], '\\') < 0 {
+		return open + 1 + n, nil
 	}
-	if data[open+n] != '\\' {
-		return open + n + 1
-	}
-	i := open + 1
-	for ; i < len(data) && data[i] != '"'; i++ {
-		if data[i] == '\\' {
-			i++
+	i := 0
+	for ; i < len(text) && text[i] != '"'; i++ {
+		if text[i] != '\\' {
+			continue
 		}
+		if first := escapedRune(text[i:]); utf16.IsSurrogate(first) {
+			if i += len(`\uD83D`); utf16.DecodeRune(first, escapedRune(text[i:])) == utf8.RuneError {
+				return 0, errNotUTF8
+			}
+		}
+		i++
 	}
-	return i
+	return open + 1 + i, nil
+}
+
+// escapedRune returns the value of the \uXXXX that text starts with, or zero.
+func escapedRune(text []byte) rune {
+	var value [2]byte
+	if len(text) < len(`\uD83D`) || text[0] != '\\' || text[1] != 'u' {
+		return 0
+	}
+	_, _ = hex.Decode(value[:], text[2:6]) // the decoder reports bad digits
+	return rune(value[0])<<8 | rune(value[1])
 }
 
 var listIndex = regexp.MustCompile(`\.(\d+)`)
