@@ -40,6 +40,9 @@ func ReadBodies(frame []byte) (*Bodies, error) {
 	return d.bodies, nil
 }
 
+// Len returns the number of messages.
+func (b *Bodies) Len() int { return len(b.published) + len(b.carried) }
+
 // Bytes returns about how much memory b holds.
 func (b *Bodies) Bytes() int { return 200 + len(b.frame) + 4*len(b.published) + 56*len(b.carried) }
 

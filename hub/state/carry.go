@@ -114,7 +114,7 @@ type Move struct {
 
 const (
 	carriedOverhead = 48        // about what a Carry spends on a message besides its bytes
-	moveBytes       = 256 << 10 // a Move grows no further past this
+	moveBytes       = 256 << 10 // only a Move of one extent is larger
 	moveExtents     = 10_000
 )
 
@@ -141,7 +141,7 @@ func (v *Survey) Plan(p Policy) (moves []Move) {
 		if !parcel.chosen {
 			continue
 		}
-		if len(moves) == 0 || !parcels[i-1].chosen || bytes >= moveBytes || extents == moveExtents {
+		if len(moves) == 0 || !parcels[i-1].chosen || bytes+parcel.owedBytes > moveBytes || extents == moveExtents {
 			moves = append(moves, Move{Carry: Carry{Number: v.carries + uint64(len(moves)), First: parcel.first}})
 			bytes, extents = 0, 0
 		}

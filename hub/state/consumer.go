@@ -79,7 +79,7 @@ func (s *State) serveConsumers(q *queue) {
 	for q.ready.Len() > 0 && q.turns.Len() > 0 && !q.paused && q.filler == "" {
 		k := q.turns.Front().Value.(*consumer)
 		switch {
-		case k.held.Len() >= k.credit: // an extended lease has taken its credit back
+		case k.held.Len() >= k.credit: // its credit was lowered, or an extended lease took it back
 			k.loseTurn()
 		case !s.leaseNext(k):
 		case k.once:
@@ -154,6 +154,27 @@ func (o *Consume) apply(s *State) {
 	s.addConsumer(k)
 	s.offerTurn(k)
 	o.Consumer = k.id
+}
+
+// Credit changes how many leases a consumer may hold. It keeps those it has.
+type Credit struct {
+	always
+	Consumer uint64
+	Credit   int
+}
+
+func (*Credit) kind() opKind { return opCredit }
+
+func (o *Credit) code(c *codec.Coder) {
+	codec.Int(c, &o.Consumer)
+	codec.Int(c, &o.Credit)
+}
+
+func (o *Credit) apply(s *State) {
+	if k, ok := s.consumers.Get(o.Consumer); ok {
+		k.credit = o.Credit
+		s.offerTurn(k)
+	}
 }
 
 // Cancel removes a consumer, if it is still there.

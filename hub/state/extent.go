@@ -99,6 +99,18 @@ func (s *State) Needs() (index uint64, offset int64) {
 // LogBytes returns the size of all frames ever applied.
 func (s *State) LogBytes() int64 { return s.logBytes }
 
+// OffsetAfter returns about what LogBytes was after the frame at index.
+func (s *State) OffsetAfter(index uint64) int64 {
+	offset := s.logBytes
+	s.extents.Reverse(func(_ uint64, e extent) bool {
+		if e.index > index {
+			offset = min(offset, e.offset)
+		}
+		return e.index > index
+	})
+	return offset
+}
+
 // lastBefore returns the last message before the first extent of the history that passes.
 func (s *State) lastBefore(passes func(extent) bool) uint64 {
 	i := sort.Search(s.extents.Len(), func(i int) bool {

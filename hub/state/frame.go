@@ -69,6 +69,7 @@ const (
 	opAnnounce
 	opSettle
 	opConsume
+	opCredit
 	opCancel
 	opPutQueue
 	opDeleteQueue
@@ -98,7 +99,7 @@ var newOp = [opKinds]func() Op{
 	opConnect: fresh[Connect], opDisconnect: fresh[Disconnect], opEvict: fresh[Evict],
 	opSubscribe: fresh[Subscribe], opUnsubscribe: fresh[Unsubscribe], opHandshake: fresh[Handshake],
 	opPresence: fresh[Presence], opPutRecord: fresh[PutRecord], opTrim: fresh[Trim], opCarry: fresh[Carry],
-	opAudit: fresh[Audit],
+	opAudit: fresh[Audit], opCredit: fresh[Credit],
 }
 
 func fresh[T any, P interface {
@@ -124,12 +125,15 @@ func (b *Builder) Add(ops ...Op) {
 // Len returns the size of the commits so far.
 func (b *Builder) Len() int { return len(b.commits.Buffer()) }
 
+// Truncate takes back the commits that were added since Len returned n.
+func (b *Builder) Truncate(n int) { b.commits = codec.Writer(b.commits.Buffer()[:n]) }
+
 // Seal returns the frame and empties b.
 func (b *Builder) Seal(h Header) []byte {
 	c := codec.Writer(make([]byte, 0, 64+len(h.Node)+b.Len()))
 	_ = h.code(&c) // only reading fails
 	frame := append(c.Buffer(), b.commits.Buffer()...)
-	b.commits = codec.Writer(b.commits.Buffer()[:0])
+	b.Truncate(0)
 	return frame
 }
 

@@ -221,6 +221,7 @@ type Disconnect struct {
 	OnSession
 	Reason    string
 	SendWill  bool
+	Orphaned  bool   // the hub is stopping, and the client gets the [ReconnectGrace]
 	Sent      uint64 // the ordinal of the last lease that reached the client
 	HasExpiry bool
 	Expiry    time.Duration
@@ -231,7 +232,7 @@ func (*Disconnect) kind() opKind { return opDisconnect }
 func (o *Disconnect) code(c *codec.Coder) {
 	o.OnSession.code(c)
 	c.StringView(&o.Reason)
-	c.Flags(&o.SendWill, &o.HasExpiry)
+	c.Flags(&o.SendWill, &o.Orphaned, &o.HasExpiry)
 	codec.Int(c, &o.Sent)
 	codec.Int(c, &o.Expiry)
 }
@@ -243,7 +244,11 @@ func (o *Disconnect) apply(s *State) {
 	if o.HasExpiry && o.sess.stored {
 		o.sess.expiry = o.Expiry
 	}
-	s.disconnect(o.sess, o.Reason, o.Sent, 0)
+	var grace time.Duration
+	if o.Orphaned {
+		grace = ReconnectGrace
+	}
+	s.disconnect(o.sess, o.Reason, o.Sent, grace)
 }
 
 // Evict is an admin's order to disconnect a client, and maybe to delete its session.

@@ -113,6 +113,9 @@ func (s *State) Seq() uint64 { return s.seq }
 // Now returns the time of the last frame.
 func (s *State) Now() Time { return s.now }
 
+// Epoch returns the epoch of the last frame.
+func (s *State) Epoch() uint64 { return s.epoch }
+
 // Secret returns random bytes that all nodes share.
 func (s *State) Secret() []byte { return s.secret }
 

@@ -1,0 +1,165 @@
+package hub
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/hubbub-mq/hubbub/hub/codec"
+	"github.com/hubbub-mq/hubbub/hub/state"
+)
+
+const (
+	beatInterval = time.Second
+	// A node is expired once this many of another's heartbeats have been applied
+	// since its last frame. Counting them, and not seconds, keeps an election
+	// from making all nodes look dead.
+	beatsToExpire = 6
+	beatsPerAudit = 30
+)
+
+// NodeInfo is a node of the hub, as its frames show it.
+type NodeInfo struct {
+	Name         string
+	Live, OnDuty bool
+	Silent       time.Duration // since its last frame
+}
+
+// Nodes lists every node that has ever been part of the hub, by name.
+func (h *Hub) Nodes() (infos []NodeInfo) {
+	now, dutyTaken := h.clock.now(), false
+	for _, n := range view(h, (*state.State).Nodes) {
+		infos = append(infos, NodeInfo{n.Name, n.Live, n.Live && !dutyTaken, max(now.Running-n.Seen, 0)})
+		dutyTaken = dutyTaken || n.Live
+	}
+	return infos
+}
+
+// beat shows through the log that this node is alive, and expires the nodes that do not.
+func (h *Hub) beat(ctx context.Context) error {
+	type sighting struct {
+		incarnation, number uint64
+		missed              int
+	}
+	seen := map[string]sighting{}
+	var beats int
+	var audited uint64
+	for changed := h.Changed(); sleep(ctx, beatInterval, changed); {
+		select {
+		case <-changed: // two frames tell whoever made the change that this node has applied it
+			changed = h.Changed()
+			_, _ = h.commit(ctx), h.commit(ctx)
+			continue
+		default:
+		}
+		if h.commit(ctx) != nil {
+			clear(seen)
+			continue
+		}
+		for _, n := range view(h, (*state.State).Nodes) {
+			s := seen[n.Name]
+			if s.missed++; s.incarnation != n.Incarnation || s.number != n.Number {
+				s = sighting{n.Incarnation, n.Number, 0}
+			}
+			if seen[n.Name] = s; n.Live && s.missed >= beatsToExpire {
+				h.log.Warn("a node has fallen silent; taking over its leases", "node", n.Name)
+				h.note(&state.Expire{Node: n.Name, Incarnation: n.Incarnation})
+			}
+		}
+		if beats++; beats%beatsPerAudit == 0 && h.OnDuty() && audited != h.Cursor().seq {
+			audited = h.Cursor().seq
+			h.note(&state.Audit{})
+		}
+	}
+	return nil
+}
+
+// awaitPeers returns once all live nodes have applied what this one has. A node
+// seals a frame only after applying its previous one, so two frames prove it.
+func (h *Hub) awaitPeers(ctx context.Context) error {
+	if !h.clustered() {
+		return nil
+	}
+	before := map[string]state.Node{}
+	for _, n := range view(h, (*state.State).Nodes) {
+		before[n.Name] = n
+	}
+	for {
+		waiting := false
+		for _, n := range view(h, (*state.State).Nodes) {
+			b := before[n.Name]
+			waiting = waiting || n.Name != h.config.Node && n.Live && n.Incarnation == b.Incarnation && n.Number < b.Number+2
+		}
+		if !waiting {
+			return nil
+		}
+		if !sleep(ctx, 2*time.Millisecond, nil) || h.gatherer.refusing() != nil {
+			return errOutcomeUnknown
+		}
+	}
+}
+
+// audit answers a call for state hashes, or compares the answers. It runs before the next frame is applied.
+func (h *Hub) audit(index uint64, op *state.Audit) {
+	if op.Index == 0 {
+		snapshot := freeze(h, (*state.State).Snapshot)
+		h.workers.Go(func() { h.note(&state.Audit{Index: index, Hash: snapshot.Hash()}) })
+		return
+	}
+	self, against, live := h.self(), 0, 0
+	for _, n := range view(h, (*state.State).Nodes) {
+		if n.Live {
+			live++
+		}
+		if n.Live && n.AuditIndex == self.AuditIndex && n.AuditHash != self.AuditHash {
+			against++
+		}
+	}
+	if against > 0 {
+		h.log.Error("the nodes' states differ", "frame", self.AuditIndex, "nodes_against_this_one", against)
+	}
+	if 2*against > live {
+		h.fail(fmt.Errorf("this node's state after frame %d differs from the other nodes'; start it again, and report this as a bug", self.AuditIndex))
+	}
+}
+
+// A peerMessage is a volatile message on its way to the other nodes.
+type peerMessage struct {
+	after uint64 // the last stored message before it
+	birth Cursor
+	state.Publish
+}
+
+func (m *peerMessage) code(c *codec.Coder) {
+	codec.Int(c, &m.after)
+	codec.Int(c, &m.birth.epoch)
+	codec.Int(c, &m.birth.seq)
+	m.Message.Code(c)
+}
+
+func (h *Hub) tellPeers(p *state.Publish, birth Cursor) {
+	m := peerMessage{h.Cursor().seq, birth, state.Publish{Message: p.Message}}
+	c := codec.Writer(make([]byte, 0, p.Message.Size()+64))
+	m.code(&c)
+	h.config.Peers.Broadcast(c.Buffer())
+}
+
+func (h *Hub) hearPeers(ctx context.Context) error {
+	l := &h.live
+	return h.config.Peers.Listen(ctx, func(data []byte) {
+		var m peerMessage
+		c := codec.Reader(data)
+		if m.code(&c); c.Err() != nil {
+			return
+		}
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		for l.seq < m.after && ctx.Err() == nil { // it must not overtake its connection's stored messages
+			delivered := l.delivered.next()
+			l.mu.Unlock()
+			sleep(ctx, beatInterval, delivered)
+			l.mu.Lock()
+		}
+		l.offerVolatile(&m.Publish, time.Time{}, m.birth)
+	})
+}

@@ -1,0 +1,207 @@
+package hub
+
+import (
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/hubbub-mq/hubbub/hub/code"
+	"github.com/hubbub-mq/hubbub/hub/state"
+	"github.com/hubbub-mq/hubbub/hub/store"
+)
+
+const (
+	// fullFrameBytes is the size at which a frame makes clients wait for the next.
+	fullFrameBytes = 256 << 10
+	maxCommitBytes = store.MaxFrameBytes - 8*fullFrameBytes
+)
+
+// A gatherer packs commits from all connections into one frame while the
+// previous frame is being stored. There is no timer: an idle hub stores a
+// commit at once, and a busy one shares each fsync among all who came meanwhile.
+type gatherer struct {
+	work nudge
+
+	mu       sync.Mutex
+	progress sync.Cond // a frame was sealed or answered
+	refusal  error     // set while the node cannot commit
+	builder  state.Builder
+	waiters  []waiter
+	spare    []waiter
+	since    time.Time // when the first of waiters came
+	flight   *flight
+	header   state.Header // of the last frame sealed
+}
+
+// A waiter is whoever submitted some commits in a row. It is answered once,
+// under live.mu, by whichever of its functions is set.
+type waiter struct {
+	conn      *Conn // nil if the connection's later messages need not wait for this
+	commits   int
+	published func(Published, error) // for a lone Publish, which so needs no closure
+	done      func([]state.Commit, error)
+}
+
+// A flight is the frame being stored.
+type flight struct {
+	header  state.Header
+	frame   []byte
+	waiters []waiter
+	since   time.Time
+	landed  chan bool // true once applied; false if ignored, because this incarnation has ended
+}
+
+func (f *flight) is(h state.Header) bool {
+	return f != nil && f.header.Node == h.Node && f.header.Incarnation == h.Incarnation && f.header.Number == h.Number
+}
+
+func (g *gatherer) init() {
+	g.work, g.progress.L, g.refusal = newNudge(), &g.mu, errStopping
+}
+
+func (g *gatherer) open() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.refusal = nil
+}
+
+// refusing returns why the node takes no commits, if it takes none.
+func (g *gatherer) refusing() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.refusal
+}
+
+// stalledAfter is how long a commit may take before the node calls itself unready.
+const stalledAfter = 5 * time.Second
+
+func (g *gatherer) healthy() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.refusal == nil && (g.flight == nil || time.Since(g.flight.since) < stalledAfter)
+}
+
+// How ops are submitted.
+type manner uint8
+
+const (
+	patiently manner = iota // as one commit, waiting for room
+	eachAlone               // as one commit each, waiting for room
+	atOnce                  // as one commit; for the hub's own goroutines, whose share is bounded
+)
+
+// add puts ops into the filling frame. After an error, w is not answered.
+func (g *gatherer) add(how manner, w waiter, ops ...state.Op) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for how != atOnce && g.refusal == nil && g.builder.Len() >= fullFrameBytes {
+		g.progress.Wait()
+	}
+	if g.refusal != nil {
+		return g.refusal
+	}
+	before := g.builder.Len()
+	if w.commits = 1; how == eachAlone {
+		w.commits = len(ops)
+		for i := range ops {
+			g.builder.Add(ops[i : i+1]...)
+		}
+	} else {
+		g.builder.Add(ops...)
+	}
+	if size := g.builder.Len() - before; size > maxCommitBytes {
+		g.builder.Truncate(before)
+		return code.TooLarge.Errorf("the request takes %d bytes to store; send it in smaller parts", size)
+	}
+	if w.conn != nil {
+		w.conn.submitted.Add(1)
+	}
+	if g.waiters = append(g.waiters, w); len(g.waiters) == 1 {
+		g.since = time.Now()
+		g.work.send()
+	}
+	return nil
+}
+
+// restart makes the filling frame the first of a new incarnation, later than previous.
+func (g *gatherer) restart(node string, previous, epoch uint64, start *state.Start) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	// The random part tells this start from one that crashed with its first frame still on the way.
+	const randomBits = 24
+	count := max(previous, g.header.Incarnation)>>randomBits + 1
+	g.header = state.Header{Node: node, Incarnation: count<<randomBits | rand.Uint64N(1<<randomBits), Epoch: epoch}
+	g.builder.Add(start)
+	g.waiters, g.since = append(g.waiters, waiter{commits: 1}), time.Now()
+}
+
+// seal turns the filling frame into the flight. It returns nil if there is nothing to store.
+func (g *gatherer) seal(now state.Time) *flight {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.waiters) == 0 {
+		return nil
+	}
+	g.header.Number++
+	g.header.Time = now
+	g.flight = &flight{g.header, g.builder.Seal(g.header), g.waiters, g.since, make(chan bool, 1)}
+	g.waiters, g.spare = g.spare, nil
+	g.progress.Broadcast()
+	return g.flight
+}
+
+// claim returns the flight if it is the frame with this header. Only one caller gets it.
+func (g *gatherer) claim(h state.Header) *flight {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	f := g.flight
+	if !f.is(h) {
+		return nil
+	}
+	g.flight = nil
+	return f
+}
+
+// reject is told of a frame that Apply ignored. If that is the flight, this incarnation has ended.
+func (g *gatherer) reject(h state.Header) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if f := g.flight; f.is(h) && len(f.landed) == 0 {
+		f.landed <- false
+	}
+}
+
+// finish is told that these waiters have been answered.
+func (g *gatherer) finish(waiters []waiter) {
+	clear(waiters)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.spare = waiters[:0]
+	g.progress.Broadcast()
+}
+
+// shut refuses further commits, and returns who waits for a frame that may have been stored, and for one that was not.
+func (g *gatherer) shut(why error) (unknown, unsent []waiter) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.flight != nil {
+		unknown = g.flight.waiters
+	}
+	unsent = g.waiters
+	g.refusal, g.flight, g.waiters = why, nil, nil
+	g.builder.Truncate(0)
+	return unknown, unsent
+}
+
+// awaitAnswers returns once all that c has submitted so far has been answered.
+func (g *gatherer) awaitAnswers(c *Conn) {
+	submitted := c.submitted.Load()
+	if c.answered.Load() >= submitted {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for c.answered.Load() < submitted {
+		g.progress.Wait()
+	}
+}

@@ -1,0 +1,204 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/hubbub-mq/hubbub/hub/code"
+	"github.com/hubbub-mq/hubbub/hub/message"
+	"github.com/hubbub-mq/hubbub/hub/state"
+	"github.com/hubbub-mq/hubbub/hub/topic"
+)
+
+type (
+	// QueueSettings is what a user decides about a queue. Zero values are the defaults.
+	QueueSettings = state.QueueSettings
+	// QueueInfo is a queue at one moment.
+	QueueInfo = state.QueueInfo
+)
+
+// The defaults and limits of a queue's settings.
+const (
+	DefaultLease       = state.DefaultLease
+	DefaultMaxAttempts = 10
+
+	maxQueueTopics = 1000
+	maxRetrySteps  = 100
+	maxAttempts    = 1_000_000
+)
+
+var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pN\pM_.-]{0,127}$`)
+
+// CheckName returns an error unless name can name a queue, a channel or the like.
+func CheckName(what, name string) error {
+	if !validName.MatchString(name) {
+		return code.BadRequest.Errorf("%.140q cannot name a %s; use up to 128 letters, digits, _, . and -, starting with neither of the last two", name, what)
+	}
+	return nil
+}
+
+func (h *Hub) checkSettings(s *QueueSettings) error {
+	s.Lease, s.MaxAttempts = cmp.Or(s.Lease, DefaultLease), cmp.Or(s.MaxAttempts, DefaultMaxAttempts)
+	switch {
+	case len(s.Topics) > maxQueueTopics:
+		return code.TooLarge.Errorf("topics has %d filters and the limit is %d; use wildcards", len(s.Topics), maxQueueTopics)
+	case s.MaxAttempts < 1 || s.MaxAttempts > maxAttempts:
+		return code.BadRequest.Errorf("max_attempts must be from 1 to %d", maxAttempts)
+	case len(s.Retry) > maxRetrySteps || slices.ContainsFunc(s.Retry, func(d time.Duration) bool { return d < 0 || d > message.MaxDelay }):
+		return code.BadRequest.Errorf(`retry is up to %d waits from 0s to 366d, such as ["1s","1m"]; the last one repeats`, maxRetrySteps)
+	case s.TTL < 0 || s.TTL > maxTTL:
+		return code.BadRequest.Errorf("ttl must be positive and under 140 years; leave it out to keep messages")
+	case s.MaxMessages < 0 || s.DropOldest && s.MaxMessages == 0:
+		return code.BadRequest.Errorf("max_messages must be above zero, and overflow needs it")
+	case s.Where != "" && len(s.Topics) == 0:
+		return code.BadRequest.Errorf("where filters the messages of topics, and this queue has none; add topics")
+	}
+	for _, filter := range s.Topics {
+		if err := checkBinding(filter); err != nil {
+			return err
+		}
+	}
+	if s.Where != "" {
+		if _, err := h.filters.get(s.Where); err != nil {
+			return err
+		}
+	}
+	return checkLease(s.Lease)
+}
+
+// checkBinding returns an error unless a queue or a channel can be bound to filter.
+func checkBinding(filter string) error {
+	if level := firstLevel(filter); level == QueuePrefix || level == replyPrefix || level == state.SharePrefix {
+		return code.BadTopic.Errorf("%.100q is an address and not a topic; a queue gets what is sent to $queue/NAME without being bound", filter)
+	}
+	return cmp.Or(topic.CheckSpelling(filter), topic.CheckFilter(filter))
+}
+
+// PutQueue creates a queue, or replaces its settings and keeps its messages.
+// A new queue with a start is owed the history from there on.
+func (c *Conn) PutQueue(ctx context.Context, name string, s QueueSettings, start *Point) (created bool, err error) {
+	if err := c.checkAdmin("configure queues"); err != nil {
+		return false, err
+	}
+	if !c.options.Internal { // the hub's own queues have names that users cannot take
+		err = CheckName("queue", name)
+	}
+	if err = cmp.Or(err, c.hub.checkSettings(&s)); err != nil {
+		return false, err
+	}
+	var after uint64
+	if _, unknown := c.hub.queue(name); start != nil && unknown != nil {
+		if after, err = c.hub.rewindPoint(*start); err != nil {
+			return false, err
+		}
+	} else {
+		start = nil
+	}
+	// A held queue must be released, whether or not the caller stays.
+	op, err := administer(context.WithoutCancel(ctx), c, "configure queues", name, &state.PutQueue{Name: name, Settings: s, Hold: start != nil})
+	if err == nil && op.Created && start != nil {
+		_, err = c.refill(ctx, name, s, after, op.Seq)
+	}
+	if err != nil {
+		return op.Created, err
+	}
+	return op.Created, c.hub.awaitPeers(ctx)
+}
+
+// DeleteQueue deletes a queue and all its messages.
+func (c *Conn) DeleteQueue(ctx context.Context, name string) error {
+	_, err := administer(ctx, c, "delete queues", name, &state.DeleteQueue{OnQueue: state.OnQueue{Name: name}})
+	return err
+}
+
+// PauseQueue stops or resumes leasing. A paused queue still takes messages.
+func (c *Conn) PauseQueue(ctx context.Context, name string, paused bool) error {
+	action := "resume queues"
+	if paused {
+		action = "pause queues"
+	}
+	_, err := administer(ctx, c, action, name, &state.Pause{OnQueue: state.OnQueue{Name: name}, Paused: paused})
+	return err
+}
+
+// PurgeQueue drops all of a queue's messages, and returns how many.
+func (c *Conn) PurgeQueue(ctx context.Context, name string) (int, error) {
+	op, err := administer(ctx, c, "purge queues", name, &state.Purge{OnQueue: state.OnQueue{Name: name}})
+	return op.Count, err
+}
+
+func (h *Hub) queue(name string) (QueueInfo, error) {
+	return viewOrErr(h, func(s *state.State) (QueueInfo, error) { return s.Queue(name) })
+}
+
+// Queue describes a queue that the client may consume.
+func (c *Conn) Queue(_ context.Context, name string) (QueueInfo, error) {
+	if err := checkQueue(c.Identity(), name); err != nil {
+		return QueueInfo{}, err
+	}
+	info, err := c.hub.queue(name)
+	if err != nil {
+		return info, err
+	}
+	return info, c.hub.age(&info)
+}
+
+// Queues lists the queues that the client may consume, by name.
+func (c *Conn) Queues(context.Context) ([]QueueInfo, error) {
+	infos := slices.DeleteFunc(view(c.hub, (*state.State).Queues), func(info QueueInfo) bool {
+		return checkQueue(c.Identity(), info.Name) != nil
+	})
+	for i := range infos {
+		if err := c.hub.age(&infos[i]); err != nil {
+			return nil, err
+		}
+	}
+	return infos, nil
+}
+
+// age fills in OldestAge.
+func (h *Hub) age(info *QueueInfo) error {
+	at, ok := h.locate(info.Oldest)
+	if ok && at.Carried { // the frame is newer than the message
+		r := reader{hub: h}
+		var err error
+		if ok, err = r.read(info.Oldest); err != nil {
+			return err
+		}
+		at.Steady = r.stored.Steady
+	}
+	if ok {
+		info.OldestAge = max(h.clock.now().Steady-at.Steady, 0)
+	}
+	return nil
+}
+
+func (h *Hub) owed(name string, after uint64, limit int) ([]state.Owed, error) {
+	return viewOrErr(h, func(s *state.State) ([]state.Owed, error) { return s.Peek(name, after, limit) })
+}
+
+// Peek looks at a queue's messages without leasing them. Attempt is how many each has had.
+func (c *Conn) Peek(_ context.Context, name string, after Cursor, limit int) (page Page, err error) {
+	limit, err = checkLimit(limit)
+	if err = cmp.Or(err, checkQueue(c.Identity(), name)); err != nil {
+		return Page{}, err
+	}
+	owed, err := c.hub.owed(name, after.seq, limit+1)
+	var d Delivery
+	r := reader{hub: c.hub}
+	page.Next = c.hub.cursor(after.seq)
+	for _, m := range owed {
+		ok, err := r.deliver(m.Seq, &d)
+		if err != nil {
+			return Page{}, err
+		}
+		d.Attempt = int(m.Attempts)
+		if d.explain(m.Note); ok && !page.add(&d, limit) {
+			break
+		}
+	}
+	return page, err
+}

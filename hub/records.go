@@ -1,0 +1,78 @@
+package hub
+
+import (
+	"context"
+
+	"github.com/hubbub-mq/hubbub/hub/code"
+	"github.com/hubbub-mq/hubbub/hub/state"
+)
+
+// A Record is a small setting that all nodes share, such as a key or a bridge.
+type Record = state.Record
+
+// A RecordChange sets a record within a [Commit], or with no Value deletes it.
+// It is for bookkeeping that moves with messages, and does not fire [Hub.Changed].
+type RecordChange struct {
+	Record
+	// With Compare, the commit fails unless the record's value is Previous.
+	Compare  bool
+	Previous []byte
+}
+
+const maxRecordBytes = 1 << 20
+
+// Record returns a record's value, which must not be changed.
+func (h *Hub) Record(kind, name string) ([]byte, bool) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return h.state.Record(kind, name)
+}
+
+// Records lists the records of one kind, by name.
+func (h *Hub) Records(kind string) []Record {
+	return view(h, func(s *state.State) []Record { return s.Records(kind) })
+}
+
+// RecordNames lists the names of the records of one kind, in order.
+func (h *Hub) RecordNames(kind string) (names []string) {
+	for _, r := range h.Records(kind) {
+		names = append(names, r.Name)
+	}
+	return names
+}
+
+func (c *Conn) checkRecord(r Record) error {
+	if err := c.checkAdmin("change " + r.Kind + "s"); err != nil {
+		return err
+	}
+	if size := len(r.Name) + len(r.Value); size > maxRecordBytes {
+		return code.TooLarge.Errorf("the %s has %d bytes and the limit is %d", r.Kind, size, maxRecordBytes)
+	}
+	return nil
+}
+
+// PutRecord sets a record. Changing a key's closes the connections that used the key.
+func (c *Conn) PutRecord(ctx context.Context, kind, name string, value []byte) error {
+	_, err := c.putRecord(ctx, "change", Record{Kind: kind, Name: name, Value: value})
+	return err
+}
+
+// DeleteRecord deletes a record.
+func (c *Conn) DeleteRecord(ctx context.Context, kind, name string) error {
+	existed, err := c.putRecord(ctx, "delete", Record{Kind: kind, Name: name})
+	if err == nil && !existed {
+		return code.NotFound.Errorf("there is no %s %.140q", kind, name)
+	}
+	return err
+}
+
+func (c *Conn) putRecord(ctx context.Context, verb string, r Record) (existed bool, err error) {
+	if err := c.checkRecord(r); err != nil {
+		return false, err
+	}
+	op, err := administer(ctx, c, verb+" "+r.Kind+"s", r.Name, &state.PutRecord{Record: r})
+	if err != nil {
+		return false, err
+	}
+	return op.Existed, c.hub.awaitPeers(ctx)
+}
