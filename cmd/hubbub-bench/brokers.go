@@ -56,7 +56,6 @@ func mosquitto(l *launch, program string) []string {
 	config := `allow_anonymous true
 persistence false
 log_type error
-set_tcp_nodelay true
 max_queued_messages 0
 max_inflight_messages 1000
 `

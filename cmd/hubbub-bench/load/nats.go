@@ -10,9 +10,6 @@ import (
 var (
 	natsCore = protocol{publish: natsPublisher(false), subscribe: natsSubscriber("")}
 
-	// jetStreamQueue is a work-queue stream on disk, with one pull consumer that the workers share.
-	jetStreamQueue = protocol{prepare: createWorkStream, publish: natsPublisher(true), subscribe: jetStreamWorker}
-
 	// jetStreamAppend is the least that JetStream can do: store a message, then repeat it to a plain subscriber.
 	jetStreamAppend = protocol{prepare: createRepeatingStream, publish: natsPublisher(true), subscribe: natsSubscriber("stored.")}
 )
@@ -81,12 +78,18 @@ func jetStreamWorker(t *trial, id string, _ ...string) (subscriber, error) {
 	return c, nil
 }
 
-func createWorkStream(t *trial) error {
-	if err := jetStreamCall(t, "STREAM.CREATE.%s", `{"name":%[1]q,"subjects":["%[1]s.>"],"retention":"workqueue"}`); err != nil {
-		return err
+// jetStreamQueue is a stream on disk, with one pull consumer that the workers share.
+// It keeps what they acknowledge, as hubbub's history does, which is faster than a work-queue stream.
+func jetStreamQueue(persistMode string) protocol {
+	create := func(t *trial) error {
+		stream := `{"name":%[1]q,"subjects":["%[1]s.>"],"persist_mode":"` + persistMode + `"}`
+		if err := jetStreamCall(t, "STREAM.CREATE.%s", stream); err != nil {
+			return err
+		}
+		return jetStreamCall(t, "CONSUMER.CREATE.%s.workers",
+			`{"stream_name":%q,"config":{"durable_name":"workers","ack_policy":"explicit","max_ack_pending":-1}}`)
 	}
-	return jetStreamCall(t, "CONSUMER.CREATE.%s.workers",
-		`{"stream_name":%q,"config":{"durable_name":"workers","ack_policy":"explicit","max_ack_pending":-1}}`)
+	return protocol{prepare: create, publish: natsPublisher(true), subscribe: jetStreamWorker}
 }
 
 func createRepeatingStream(t *trial) error {

@@ -35,7 +35,8 @@ var mainRows = []Row{
 		Name: "work-queue", About: "4 producers and 4 workers, in batches of 100",
 		Entrants: []Entrant{
 			{Hubbub, "HTTP", rate(queue{batch: batchSize}.protocol(), workQueue)},
-			{NATS, "JetStream", rate(jetStreamQueue, workQueue)},
+			{NATS, "JetStream", rate(jetStreamQueue("default"), workQueue)},
+			{NATS, "JetStream, async writes", rate(jetStreamQueue("async"), workQueue)},
 			{RabbitMQ, "quorum queue", rate(quorumQueue, workQueue)},
 		},
 	},
