@@ -41,8 +41,9 @@ func hubbub(l *launch, program string) []string {
 		l.mqttAt(web)
 	case l.TLS:
 		cert, key := l.certificate()
-		l.target.HTTP = "https://" + web
-		command = append(command, "--tls-cert", cert, "--tls-key", key)
+		secure := l.freeAddress()
+		l.mqttAt(secure)
+		command = append(command, "--mqtts", secure, "--tls-cert", cert, "--tls-key", key)
 	case l.Credentials:
 		l.target.Token, l.target.JWTSecret = rand.Text()+rand.Text(), rand.Text()+rand.Text()
 		l.env = []string{"HUBBUB_ADMIN_TOKEN=" + l.target.Token, "HUBBUB_JWT_SECRET=" + l.target.JWTSecret}

@@ -6,6 +6,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
@@ -29,7 +30,7 @@ func (l *launch) certificate() (certPath, keyPath string) {
 	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
 	l.note(err)
 	cert := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER})
-	l.target.Roots = x509.NewCertPool()
-	l.target.Roots.AppendCertsFromPEM(cert)
+	l.target.TLS = &tls.Config{RootCAs: x509.NewCertPool()}
+	l.target.TLS.RootCAs.AppendCertsFromPEM(cert)
 	return l.file("cert.pem", string(cert)), l.file("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})))
 }

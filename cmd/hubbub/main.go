@@ -15,6 +15,7 @@ type cli struct {
 	Sub     subCmd     `cmd:"" help:"Print messages as they are published."`
 	Request requestCmd `cmd:"" help:"Publish a request and print its reply."`
 	Queue   queueCmd   `cmd:"" help:"Create, use and look after queues."`
+	Bench   benchCmd   `cmd:"" help:"Measure a running hub, by loading it fully."`
 }
 
 func main() {

@@ -41,7 +41,9 @@ func (t *trial) connect(address string) (*link, error) {
 	}
 	l := &link{ReadWriter: conn, socket: conn.(*net.TCPConn)}
 	if u.Scheme == "https" || u.Scheme == "wss" || u.Scheme == "mqtts" {
-		l.ReadWriter = tls.Client(conn, &tls.Config{ServerName: u.Hostname(), RootCAs: t.Roots})
+		config := t.TLS.Clone()
+		config.ServerName = u.Hostname()
+		l.ReadWriter = tls.Client(conn, config)
 	}
 	return l, conn.SetDeadline(time.Now().Add(patience))
 }

@@ -6,7 +6,7 @@ package load
 
 import (
 	"context"
-	"crypto/x509"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -77,7 +77,7 @@ type Target struct {
 	Native     string // NATS or AMQP
 	Token      string
 	JWTSecret  string
-	Roots      *x509.CertPool // nil for the system's
+	TLS        *tls.Config // for addresses that ask for it
 
 	Usage     func() (Usage, error)
 	OnMeasure func() // optional; called as the timed part of a row begins
@@ -106,6 +106,15 @@ func Rows() []Row {
 		}
 	}
 	return all
+}
+
+// SharedRows returns the rows that a hub in use can run, with hubbub's entrants alone.
+func SharedRows() []Row {
+	rows := slices.DeleteFunc(Rows(), func(r Row) bool { return r.Setup.Private })
+	for i, r := range rows {
+		rows[i].Entrants = slices.DeleteFunc(slices.Clone(r.Entrants), func(e Entrant) bool { return e.Broker != Hubbub })
+	}
+	return rows
 }
 
 // Select checks the options and returns those of rows that they name.

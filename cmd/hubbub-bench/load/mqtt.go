@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // The first bytes of MQTT's packets.
@@ -85,7 +86,7 @@ func deleteSession(t *trial, id string) error {
 
 func (m mqtt) handshake(t *trial, l *link, id string) (*mqttClient, error) {
 	c := &mqttClient{link: l, mqtt: m}
-	if t.MQTT[:2] == "ws" {
+	if strings.HasPrefix(t.MQTT, "ws") {
 		ws, err := upgrade(t, l, t.MQTT, "Sec-WebSocket-Protocol: mqtt\r\n")
 		if err != nil {
 			return nil, err
