@@ -113,6 +113,14 @@ func (c *Client) Next() []byte {
 	return c.await(func([]byte) bool { return true })
 }
 
+// Peek returns the next packet, and leaves it to be read again.
+func (c *Client) Peek() []byte {
+	c.t.Helper()
+	packet := c.Next()
+	c.early = slices.Insert(c.early, 0, packet)
+	return packet
+}
+
 func (c *Client) await(wanted func(packet []byte) bool) []byte {
 	c.t.Helper()
 	for i := 0; ; i++ {
