@@ -1,0 +1,44 @@
+package mqtt
+
+import (
+	"math"
+
+	"github.com/hubbub-mq/hubbub/hub"
+	"github.com/hubbub-mq/hubbub/transports/mqtt/wire"
+)
+
+// A flight is a QoS 1 or 2 message that the client has not finished acknowledging.
+type flight struct {
+	receipt hub.Receipt
+	awaits  wire.Type // PUBACK, PUBREC or PUBCOMP
+}
+
+// A window is the flights of one connection, by packet id.
+type window struct {
+	limit   int // no more than there are local ids
+	flights map[uint16]flight
+	localID uint16
+}
+
+func (w *window) full() bool { return len(w.flights) >= w.limit }
+
+func (w *window) put(packetID uint16, f flight) {
+	if w.flights == nil {
+		w.flights = map[uint16]flight{}
+	}
+	w.flights[packetID] = f
+}
+
+// freeLocalID returns an unused id from above those that the hub keeps for
+// stored sessions. The window must not be full.
+func (w *window) freeLocalID() uint16 {
+	for {
+		if w.localID <= hub.MaxSessionPacketID || w.localID == math.MaxUint16 {
+			w.localID = hub.MaxSessionPacketID
+		}
+		w.localID++
+		if _, used := w.flights[w.localID]; !used {
+			return w.localID
+		}
+	}
+}
