@@ -1,0 +1,111 @@
+package hubjson
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/hubbub-mq/hubbub/hub"
+	"github.com/hubbub-mq/hubbub/hub/code"
+	"github.com/hubbub-mq/hubbub/hub/message"
+	"github.com/hubbub-mq/hubbub/transports/envelope"
+)
+
+// Commit returns the commit that c asks for. An error names the item at fault.
+func Commit(c *envelope.Commit) (*hub.Commit, error) {
+	commit := &hub.Commit{
+		ID:      c.ID,
+		Publish: make([]message.Message, len(c.Publish)),
+		Ack:     make([]hub.Receipt, len(c.Ack)),
+	}
+	var err error
+	for i := range c.Publish {
+		if commit.Publish[i], err = c.Publish[i].Message(); err != nil {
+			return nil, fmt.Errorf("publish[%d]: %w", i, err)
+		}
+	}
+	for i, receipt := range c.Ack {
+		if commit.Ack[i], err = hub.ParseReceipt(receipt); err != nil {
+			return nil, fmt.Errorf("ack[%d]: %w", i, err)
+		}
+	}
+	return commit, nil
+}
+
+// AppendPublished appends the fields of an [envelope.Published], without braces.
+func AppendPublished(dst []byte, p hub.Published) []byte {
+	var id [64]byte
+	dst = envelope.AppendString(append(dst, `"id":`...), string(p.AppendID(id[:0])))
+	dst = appendCursor(dst, p.Cursor)
+	if p.Duplicate {
+		dst = append(dst, `,"duplicate":true`...)
+	}
+	return dst
+}
+
+// AppendCommitted appends the fields of an [envelope.Committed], without braces.
+func AppendCommitted(dst []byte, c hub.Committed) []byte {
+	if c.Duplicate {
+		return append(dst, `"duplicate":true`...)
+	}
+	dst = append(dst, `"published":[`...)
+	for i, p := range c.Published {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = append(AppendPublished(append(dst, '{'), p), '}')
+	}
+	return append(dst, ']')
+}
+
+// Settle applies verb to each receipt of s on its own, and gives done those
+// that failed, in a list that is never nil unless the request as a whole is
+// refused. If all failed, done also gets the first one's error.
+//
+// A receipt that cannot be read refuses the request, and nothing changes.
+func Settle(c *hub.Conn, verb hub.Verb, s *envelope.Settlement, done func([]envelope.Failed, error)) {
+	settlement, err := parseSettlement(verb, s)
+	if err != nil {
+		done(nil, err)
+		return
+	}
+	receipts := s.Receipts
+	c.Settle(settlement, func(failures []hub.Failed, err error) {
+		if err != nil {
+			done(nil, err)
+			return
+		}
+		failed := make([]envelope.Failed, len(failures))
+		for i, f := range failures {
+			failed[i] = envelope.Failed{Receipt: receipts[f.Index], Code: code.Of(f.Err), Detail: f.Err.Error()}
+		}
+		if len(failures) == len(receipts) {
+			err = failures[0].Err
+		}
+		done(failed, err)
+	})
+}
+
+func parseSettlement(verb hub.Verb, s *envelope.Settlement) (hub.Settlement, error) {
+	settlement := hub.Settlement{Verb: verb, Description: s.Description, Receipts: make([]hub.Receipt, len(s.Receipts))}
+	switch {
+	case len(s.Receipts) == 0:
+		return settlement, code.BadRequest.Errorf(`send "receipts": a list of the receipts that came with the messages`)
+	case s.Delay != nil && verb != hub.Release:
+		return settlement, code.BadRequest.Errorf(`only a release takes "delay"`)
+	case s.Lease != nil && verb != hub.Extend:
+		return settlement, code.BadRequest.Errorf(`only an extension takes "lease"`)
+	case s.Description != "" && verb != hub.Reject && verb != hub.Release:
+		return settlement, code.BadRequest.Errorf(`only a rejection or a release takes "description"`)
+	case s.Delay != nil:
+		settlement.After = new(time.Duration(*s.Delay))
+	case s.Lease != nil:
+		settlement.After = new(time.Duration(*s.Lease))
+	}
+	for i, receipt := range s.Receipts {
+		var err error
+		if settlement.Receipts[i], err = hub.ParseReceipt(receipt); err != nil {
+			return settlement, fmt.Errorf("receipts[%d]: %w", i, err)
+		}
+	}
+	return settlement, nil
+}
