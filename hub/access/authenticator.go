@@ -190,7 +190,7 @@ func (a *Authenticator) byCertificate(cert *x509.Certificate) (*Identity, error)
 		return nil, code.Unauthorized.Errorf("the certificate's common name %w", err)
 	}
 	// Key is set either way, so that storing a key of this name ends the connection.
-	id := &Identity{Name: name, Key: name, Grants: *a.config.Certificates}
+	id := &Identity{Name: name, Key: name, Grants: *a.config.Certificates, keyRecord: new([]byte)}
 	if key, found := a.key(name); found {
 		if key.Kind != kindCertificate {
 			return nil, code.Unauthorized.Errorf("the certificate's name %q belongs to a %s; send that instead", name, key.Kind)

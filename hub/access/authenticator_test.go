@@ -56,7 +56,7 @@ func TestCertificateGetsTheFleetsGrantsUnlessAKeyBearsItsName(t *testing.T) {
 	holder := func(name string) access.Credentials {
 		return access.Credentials{Certificate: &x509.Certificate{Subject: pkix.Name{CommonName: name}, NotAfter: notAfter}}
 	}
-	if id := d.admits(holder("pump"), "pump"); id.CheckPublish("device/pump") != nil || !id.Expires.Equal(notAfter) {
+	if id := d.admits(holder("pump"), "pump"); id.CheckPublish("device/pump") != nil || !id.Expires.Equal(notAfter) || id.Revoked(d.keys) {
 		t.Errorf("got %+v", id)
 	}
 	d.put("pump", access.KeySettings{Certificate: true})

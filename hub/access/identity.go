@@ -7,6 +7,7 @@
 package access
 
 import (
+	"bytes"
 	"strings"
 	"time"
 
@@ -21,6 +22,20 @@ type Identity struct {
 	Grants  Grants
 	Expires time.Time // zero is never
 	Key     string    // the name of the stored key that proved it, if one did
+
+	keyRecord *[]byte // Key's record at the login, if an Authenticator made this
+}
+
+// Revoked reports whether id's key has changed or gone since the login.
+func (id *Identity) Revoked(records Records) bool {
+	if id.Key == "" {
+		return false
+	}
+	now, found := records.Record(KeyKind, id.Key)
+	if id.keyRecord == nil {
+		return !found
+	}
+	return !bytes.Equal(now, *id.keyRecord)
 }
 
 // Local returns the identity of every client of a hub in local mode.

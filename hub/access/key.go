@@ -49,13 +49,15 @@ type KeyInfo struct {
 type storedKey struct {
 	KeyInfo
 	Hash string `json:"hash,omitempty"`
+
+	record []byte // that it was read from
 }
 
 func (a *Authenticator) hasKeys() bool { return len(a.records.RecordNames(KeyKind)) > 0 }
 
 func (a *Authenticator) key(name string) (key storedKey, found bool) {
-	value, found := a.records.Record(KeyKind, name)
-	found = found && json.Unmarshal(value, &key) == nil
+	key.record, found = a.records.Record(KeyKind, name)
+	found = found && json.Unmarshal(key.record, &key) == nil
 	return key, found
 }
 
@@ -67,7 +69,7 @@ func (k storedKey) admit(secret string) (*Identity, error) {
 }
 
 func (k storedKey) identity() *Identity {
-	return &Identity{Name: k.Name, Key: k.Name, Admin: k.Admin, Grants: k.Grants, Expires: k.Expires}
+	return &Identity{Name: k.Name, Key: k.Name, Admin: k.Admin, Grants: k.Grants, Expires: k.Expires, keyRecord: &k.record}
 }
 
 // generateKey puts the name in the secret, so that a login is one look-up.

@@ -30,7 +30,11 @@ func TestKeyLivesFromCreationToRevocation(t *testing.T) {
 		t.Errorf("listed %+v, %v", keys, err)
 	}
 
+	revokedBefore := id.Revoked(d.keys)
 	rotated := d.put(name, access.KeySettings{Rotate: true})
+	if revokedBefore || !id.Revoked(d.keys) {
+		t.Error("an identity should last exactly until its key changes")
+	}
 	d.refuses(token(secret), code.Unauthorized, "wrong")
 	d.admits(token(rotated), name)
 	if err := d.DeleteKey(t.Context(), d.keys, name); err != nil {
