@@ -39,7 +39,7 @@ func (s *Store) Backup(ctx context.Context, w io.Writer) error {
 		out.write(chunk)
 	}
 	for next := header.First; next <= header.Last && out.err == nil; {
-		frames, err := s.fetch(ctx, next, int(min(header.Last-next+1, maxBatchMessages))) //nolint:gosec // bounded
+		frames, err := s.fetch(ctx, next, int(min(header.Last-next+1, maxBatchMessages)))
 		if err != nil {
 			return fmt.Errorf("back up the log: %w", err)
 		}

@@ -40,7 +40,7 @@ type recordWriter struct {
 }
 
 func (w *recordWriter) write(data []byte) {
-	length := binary.LittleEndian.AppendUint32(nil, uint32(len(data))) //nolint:gosec // at most a frame
+	length := binary.LittleEndian.AppendUint32(nil, uint32(len(data)))
 	w.checksum = extendChecksum(w.checksum, length, data)
 	_, _ = w.w.Write(length)
 	_, _ = w.w.Write(data)

@@ -27,7 +27,7 @@ func (s *Store) layBallast() {
 	if free, err := freeBytes(s.config.Dir); err != nil || free < roomyAboveBytes {
 		return
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600) //nolint:gosec // inside the data directory
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err == nil {
 		err = errors.Join(reserve(file), file.Close())
 	}

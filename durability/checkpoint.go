@@ -51,7 +51,7 @@ func (m manifest) chunks() Span { return Span{m.ID - m.Chunks, m.ID - 1} }
 func (m manifest) assemble(fetch func(sequence uint64, count int) ([][]byte, error)) ([]byte, error) {
 	data := make([]byte, 0, m.Bytes)
 	for next := m.chunks().First; next < m.ID; {
-		chunks, err := fetch(next, int(min(m.ID-next, maxBatchMessages))) //nolint:gosec // bounded
+		chunks, err := fetch(next, int(min(m.ID-next, maxBatchMessages)))
 		if err != nil {
 			return nil, err
 		}

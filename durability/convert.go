@@ -50,7 +50,7 @@ func loopbackCluster(dir string, names []string) ([]Config, error) {
 		if err := checkNodeName(name); err != nil {
 			return nil, err
 		}
-		listener, err := net.Listen("tcp", "127.0.0.1:0") //nolint:noctx // does not block
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
 			return nil, err
 		}

@@ -15,12 +15,12 @@ func freeBytes(dir string) (int64, error) {
 	if err := unix.Statfs(dir, &stat); err != nil {
 		return 0, fmt.Errorf("measure the free space in %s: %w", dir, err)
 	}
-	return int64(stat.Bavail) * int64(stat.Bsize), nil //nolint:gosec,unconvert // the types differ between systems
+	return int64(stat.Bavail) * int64(stat.Bsize), nil //nolint:unconvert // the types differ between systems
 }
 
 // syncPath flushes a file or a directory to disk.
 func syncPath(path string) error {
-	file, err := os.Open(path) //nolint:gosec // inside the data directory
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}

@@ -125,13 +125,13 @@ func (e *engine) usedBytes() (int64, bool) {
 	if !e.clustered {
 		// Unlike Jsz, this does not wait for an fsync in progress. In a cluster it sums all nodes.
 		used := e.server.GlobalAccount().JetStreamUsage().Store
-		return int64(used), e.server.JetStreamEnabled() //nolint:gosec // below JetStreamMaxStore
+		return int64(used), e.server.JetStreamEnabled()
 	}
 	info, err := e.server.Jsz(nil)
 	if err != nil || info.Disabled {
 		return 0, false
 	}
-	return int64(info.Bytes), true //nolint:gosec // below JetStreamMaxStore
+	return int64(info.Bytes), true
 }
 
 // serverLog passes on what the server says, a level lower since much of it is

@@ -115,7 +115,7 @@ func (s *Store) findMissedFrames(e *engine) {
 			return
 		}
 		for i, data := range frames {
-			s.tail.add(first+uint64(i), data) //nolint:gosec // not negative
+			s.tail.add(first+uint64(i), data)
 		}
 	}
 }

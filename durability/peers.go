@@ -50,7 +50,7 @@ func (p *peers) Broadcast(data []byte) {
 		p.batches = append(p.batches, nil)
 	}
 	batch := &p.batches[len(p.batches)-1]
-	*batch = append(binary.LittleEndian.AppendUint32(*batch, uint32(len(data))), data...) //nolint:gosec // checked above
+	*batch = append(binary.LittleEndian.AppendUint32(*batch, uint32(len(data))), data...)
 	p.queuedBytes += size
 	select {
 	case p.wake <- struct{}{}:

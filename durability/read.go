@@ -88,6 +88,9 @@ func (s *Store) fetch(ctx context.Context, index uint64, count int) ([][]byte, e
 	if index < s.first.Load() {
 		return nil, missing(logStream, index, store.ErrPurged)
 	}
+	s.fetching.Lock()
+	s.fetches++
+	s.fetching.Unlock()
 	return persist(ctx, s, func(e *engine) ([][]byte, error) { return e.fetch(ctx, logStream, index, count) })
 }
 

@@ -101,7 +101,7 @@ func (e *engine) message(ctx context.Context, s stream, which server.JSApiMsgGet
 		return e.ask(ctx, server.JSApiMsgGetT, s, which, &answer)
 	})
 	if isAPIError(err, server.JSNoMessageFoundErr) {
-		return nil, nil //nolint:nilnil // absence is an answer
+		return nil, nil // absence is an answer
 	}
 	return answer.Message, err
 }

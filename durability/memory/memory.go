@@ -42,7 +42,7 @@ type checkpoint struct {
 // New returns an empty store with an epoch of its own.
 func New() *Store {
 	return &Store{
-		epoch:     rand.Uint64() | 1, //nolint:gosec // a name, not a secret
+		epoch:     rand.Uint64() | 1,
 		first:     1,
 		appended:  make(chan struct{}),
 		diskBytes: defaultDiskBytes,

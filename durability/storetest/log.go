@@ -60,7 +60,7 @@ func framesComeBackUnchanged(n nodes) {
 func followersCatchUpAndStayInOrder(n nodes) {
 	frames := make([][]byte, 120)
 	for i := range frames {
-		frames[i] = Bytes(uint64(i), 10+i) //nolint:gosec // small
+		frames[i] = Bytes(uint64(i), 10+i)
 	}
 	var followers sync.WaitGroup
 	defer followers.Wait()

@@ -51,7 +51,7 @@ func Run(t *testing.T, open func(*testing.T) []store.Store) {
 // Bytes returns size bytes that look random and depend only on seed.
 func Bytes(seed uint64, size int) []byte {
 	data := make([]byte, size)
-	_, _ = rand.NewChaCha8([32]byte{byte(seed), byte(seed >> 8), byte(seed >> 16)}).Read(data) //nolint:gosec // test data
+	_, _ = rand.NewChaCha8([32]byte{byte(seed), byte(seed >> 8), byte(seed >> 16)}).Read(data)
 	return data
 }
 

@@ -132,7 +132,7 @@ func (s Stream) Read(block int, buffer *bytes.Buffer, visit func(*Record)) error
 }
 
 func readFile(path string, buffer *bytes.Buffer) error {
-	file, err := os.Open(path) //nolint:gosec // inside the data directory
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
