@@ -69,8 +69,9 @@ func (s *Store) planBackup(ctx context.Context) (header backupHeader, state []by
 
 // Progress is how much of a backup has been read and verified.
 type Progress struct {
-	Frames, TotalFrames uint64
-	Bytes               int64
+	Frames      uint64 `json:"frames"`
+	TotalFrames uint64 `json:"-"`
+	Bytes       int64  `json:"bytes"`
 }
 
 // VerifyBackup reads a backup to its end, and fails unless it is whole.

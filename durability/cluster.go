@@ -52,7 +52,8 @@ func checkMembers(flag string, members []string) error {
 	return nil
 }
 
-func (c *Cluster) validate() error {
+// Check returns the first mistake in the settings. It writes and dials nothing.
+func (c *Cluster) Check() error {
 	if c == nil {
 		return nil
 	}

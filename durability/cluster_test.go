@@ -260,5 +260,5 @@ func TestBadClusterSettingsAreRefusedBeforeAnythingIsWritten(t *testing.T) {
 	// Only validated, so that nothing is dialled even if the check breaks.
 	remote := planCluster(t, t.TempDir()).configs[0].Cluster
 	remote.Peers[2] = "node.invalid:7000"
-	wantError(t, remote.validate(), "mutual TLS")
+	wantError(t, remote.Check(), "mutual TLS")
 }

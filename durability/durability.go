@@ -65,7 +65,7 @@ var _ store.Store = (*Store)(nil)
 // Damage is reported as a [*DamageError].
 func Open(ctx context.Context, config Config) (_ *Store, err error) {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	if err := config.Cluster.validate(); err != nil {
+	if err := config.Cluster.Check(); err != nil {
 		return nil, err
 	}
 	s := &Store{config: config, dir: directory(config.Dir), appending: make(chan struct{}, 1), replaced: make(chan struct{})}

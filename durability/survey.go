@@ -16,7 +16,10 @@ import (
 const maxSurveyors = 4
 
 // A Span is the indexes from First to Last. It is empty if Last is less than First.
-type Span struct{ First, Last uint64 }
+type Span struct {
+	First uint64 `json:"first"`
+	Last  uint64 `json:"last"`
+}
 
 // String names the span as frames.
 func (s Span) String() string {
