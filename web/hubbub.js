@@ -46,7 +46,7 @@
 
 /**
  * @typedef {object} SubscribeOptions
- * @property {string} [after] A cursor to resume from. Without it, retained values come first.
+ * @property {string | null} [after] A cursor to resume from. Without it, retained values come first.
  * @property {boolean} [latestOnly] When behind, skip to the newest message of each topic.
  * @property {{name?: string, info?: unknown}} [presence] Be present on the topic while subscribed.
  * @property {() => unknown} [onStart] Runs, in order with the messages, each time the subscription starts or resumes.
@@ -460,9 +460,9 @@ export class Subscription {
     this.#options = options;
     this.#onError = options.onError ?? session.onError;
     this.#isQueue = "prefetch" in frame;
-    this.#resumeAt = options.after;
+    this.#resumeAt = options.after || undefined; // sessionStorage gives null for nothing
     /** @type {string | undefined} Pass it as `after` to go on from the last message that was read. */
-    this.cursor = options.after;
+    this.cursor = this.#resumeAt;
     /** @type {Promise<void>} Resolves when the hub first confirms the subscription, and rejects if it refuses. */
     this.ready = this.#started.promise;
     this.ready.catch(() => {}); // the reader hears of it too
@@ -527,9 +527,12 @@ export class Subscription {
    */
   receive(frame, chars) {
     if (frame.op === "error") return this.end(toError(frame));
-    if (frame.op === "ok") this.#started.resolve();
+    if (frame.op === "ok") {
+      this.#started.resolve();
+      if (this.#resumeAt) delete frame.cursor; // it may lie beyond a gap that we have yet to hear of
+    }
     if (!this.#isQueue && movesCursor(frame)) {
-      this.#inRetained = frame.op === "ok" && this.#resumeAt === undefined;
+      this.#inRetained = frame.op === "ok";
       this.#resumeAt = frame.cursor;
     }
     const supersedes = frame.op === "message" && this.#options.latestOnly;
