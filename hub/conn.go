@@ -94,11 +94,8 @@ func (c *Conn) checkCurrent(id *access.Identity) error {
 	if !id.Expires.IsZero() && time.Now().After(id.Expires) {
 		return errTokenExpired
 	}
-	if id.Key == "" {
-		return nil
-	}
-	if _, ok := c.hub.Record(access.KeyKind, id.Key); !ok {
-		return code.Unauthorized.Errorf("the key %q has been revoked", id.Key)
+	if id.Revoked(c.hub) {
+		return code.Unauthorized.Errorf("the key %q was changed or revoked; connect again with a valid one", id.Key)
 	}
 	return nil
 }

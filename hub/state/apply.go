@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/hubbub-mq/hubbub/hub/code"
 )
 
 // An Outcome is what a frame did. It is valid until the next Apply.
@@ -82,6 +84,10 @@ func (s *State) commit(c *Commit) {
 			s.seq++
 			p.Seq = s.seq
 		}
+	}
+	if !s.author.Live { // it ended earlier in this frame, and nobody would clean up after it
+		c.Err = code.Unavailable.Errorf("the node is stopping; try again in a moment")
+		return
 	}
 	s.commits++
 	s.targets = s.targets[:0]

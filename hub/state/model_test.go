@@ -44,7 +44,7 @@ func family(name string) string {
 
 func (m *model) booksOf(r Receipt) *books {
 	for _, b := range m.books {
-		if r.Queue >= b.id && r.Queue <= b.id+2 {
+		if b.id != 0 && r.Queue >= b.id && r.Queue <= b.id+2 {
 			return b
 		}
 	}

@@ -143,7 +143,9 @@ func (s *State) interrupt(sess *session, sent uint64) {
 		if t := tries[i]; t.ordinal > max(sent, sess.inherited) {
 			sess.tries.Delete(seq)
 			sess.packets.Remove(uint64(t.lease))
-			sess.ready.Add(seq)
+			if sess.ready.Add(seq); s.hasExpired(&sess.queue, seq) {
+				s.expire(&sess.queue, seq)
+			}
 		} else if sess.qos0.Has(seq) {
 			s.drop(&sess.queue, seq, &s.dropped.Interrupted)
 		}
@@ -212,7 +214,7 @@ func (o *Handshake) finish(s *State) {
 		s.drop(&sess.queue, o.Seq, &s.dropped.Expired)
 		return
 	}
-	if sess.again.Has(o.Seq) {
+	if sess.again.Has(o.Seq) && !s.hasExpired(&sess.queue, o.Seq) {
 		t, _ := sess.traits.Get(o.Seq)
 		defer func(qos uint8) {
 			s.enqueueForSession(sess, o.Seq, qos, t.expires)
