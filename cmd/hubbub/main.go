@@ -2,7 +2,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -11,6 +14,12 @@ import (
 )
 
 type cli struct {
+	Serve   serveCmd   `cmd:"" help:"Run a hub."`
+	Config  configCmd  `cmd:"" help:"Check a hub's configuration file."`
+	Key     keyCmd     `cmd:"" help:"Create and revoke stored credentials."`
+	Token   tokenCmd   `cmd:"" help:"Sign short-lived credentials."`
+	Version versionCmd `cmd:"" help:"Print the version."`
+
 	Pub     pubCmd     `cmd:"" help:"Publish a message, or one for each line of input."`
 	Sub     subCmd     `cmd:"" help:"Print messages as they are published."`
 	Request requestCmd `cmd:"" help:"Publish a request and print its reply."`
@@ -28,12 +37,16 @@ func main() {
 		kong.Description("A real-time pub-sub hub for browsers, devices and backends. Start one with `hubbub serve`."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.PostBuild(bindSettingsToEnvironment),
 	)
 	args := os.Args[1:]
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
 	command, err := parser.Parse(args)
+	if misuse, ok := errors.AsType[*kong.ParseError](err); ok && misuse.Context != nil {
+		err = fmt.Errorf("%w\nRun `%s --help` for usage.", err, cmp.Or(misuse.Context.Selected(), parser.Model.Node).FullPath()) //nolint:staticcheck // a sentence, for a terminal
+	}
 	parser.FatalIfErrorf(err)
 	parser.FatalIfErrorf(command.Run())
 }

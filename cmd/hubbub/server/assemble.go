@@ -1,0 +1,70 @@
+package server
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/hubbub-mq/hubbub/hub"
+	"github.com/hubbub-mq/hubbub/hub/access"
+	"github.com/hubbub-mq/hubbub/hub/store"
+	"github.com/hubbub-mq/hubbub/transports/egress"
+	"github.com/hubbub-mq/hubbub/transports/httpapi"
+	"github.com/hubbub-mq/hubbub/transports/mqtt"
+	"github.com/hubbub-mq/hubbub/transports/rest"
+	"github.com/hubbub-mq/hubbub/transports/webhook"
+	"github.com/hubbub-mq/hubbub/transports/websocket"
+	"github.com/hubbub-mq/hubbub/web"
+)
+
+// assemble opens the hub on a store and wires in every adapter. It opens no
+// port and starts no worker, so that a check of the configuration can use it too.
+func (s *Server) assemble(ctx context.Context, st store.Store, peers store.Peers) (err error) {
+	c := &s.config
+	if s.hub, err = hub.Open(ctx, c.hub(st, peers)); err != nil {
+		return err
+	}
+	s.onClose(func() { s.fail("closing the hub", s.hub.Close()) })
+	if s.auth, err = access.NewAuthenticator(s.life, c.access(), s.hub); err != nil {
+		return err
+	}
+	allowed, err := egress.ParseAllowed(c.AllowDestinations)
+	if err != nil {
+		return err
+	}
+	destinations := egress.Destinations{Allow: allowed, LocalMode: s.auth.LocalMode}
+
+	s.router = rest.NewRouter(rest.Config{Hub: s.hub, Auth: s.auth, Logger: c.Logger, Origins: c.AllowOrigins})
+	if s.mqtt, err = mqtt.New(mqtt.Config{Hub: s.hub, Auth: s.auth, Logger: c.Logger, Version: Version(), Node: c.Node, Settings: c.mqtt()}); err != nil {
+		return err
+	}
+	s.router.Public("GET /mqtt", s.mqtt)
+	webhooks := webhook.New(webhook.Config{Hub: s.hub, Destinations: destinations, Logger: c.Logger})
+	webhooks.Register(s.router)
+	api := httpapi.Register(s.router, httpapi.Config{Hub: s.hub, Webhooks: webhooks, Version: Version()})
+	sockets := websocket.Register(s.router, websocket.Config{Hub: s.hub, Auth: s.auth, AuthTimeout: time.Duration(c.HandshakeTimeout)})
+	s.router.Public("GET /hubbub.js", web.Client())
+
+	s.workers = map[string]func(context.Context) error{
+		"hub":        s.watchHub,
+		"local mode": s.endLocalMode,
+		"webhooks":   webhooks.Run,
+	}
+	s.closeAdapters = sync.OnceFunc(func() {
+		api.Close()
+		sockets.Close()
+		s.mqtt.Close()
+	})
+	s.onClose(s.closeAdapters)
+	return nil
+}
+
+// watchHub makes a failure of the core a failure of the server.
+func (s *Server) watchHub(ctx context.Context) error {
+	select {
+	case <-s.hub.Done():
+		return s.hub.Err()
+	case <-ctx.Done():
+		return nil
+	}
+}

@@ -1,0 +1,156 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/hubbub-mq/hubbub/hub/access"
+)
+
+const (
+	// maxRequestHeadBytes has room for a topic and a message's headers, percent-encoded.
+	maxRequestHeadBytes = 256 << 10
+	idleTimeout         = 2 * time.Minute
+	// drainTimeout is how long requests under way get to finish when the hub stops.
+	drainTimeout = 3 * time.Second
+)
+
+// An endpoint is an address to listen on. Its scheme is also the name of its setting.
+type endpoint struct{ scheme, address string }
+
+// endpoints lists MQTT last: devices reconnect the moment that its port opens.
+func (c *Config) endpoints() []endpoint {
+	all := []endpoint{{"http", c.HTTP}, {"https", c.HTTPS}, {"mqtts", c.MQTTS}, {"mqtt", c.MQTT}}
+	return slices.DeleteFunc(all, func(e endpoint) bool { return e.address == "" || e.address == "off" })
+}
+
+// NeedsStoredKey reports whether c listens beyond loopback and names no
+// credential, so that it will start only on a store that holds a key.
+func (c *Config) NeedsStoredKey() bool {
+	return c.access().Local() && slices.ContainsFunc(c.endpoints(), endpoint.exposed)
+}
+
+func (e endpoint) secure() bool { return strings.HasSuffix(e.scheme, "s") }
+
+func (e endpoint) exposed() bool {
+	host, _, _ := net.SplitHostPort(e.address)
+	return !access.Loopback(host)
+}
+
+func (e endpoint) check() error {
+	_, port, err := net.SplitHostPort(e.address)
+	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil {
+		return fmt.Errorf("%q is not an address; write 127.0.0.1:PORT for this machine, :PORT for every interface, or off", e.address)
+	}
+	return nil
+}
+
+func (s *Server) checkExposure() error {
+	var ms Mistakes
+	for _, e := range s.config.endpoints() {
+		ms.unless(!e.exposed() || !s.auth.LocalMode(), e.scheme, fmt.Sprintf(
+			"%s is open to other machines, and with no credential they could do anything; "+
+				"add one, such as --admin-token \"$(openssl rand -hex 32)\", or listen on 127.0.0.1", e.address))
+	}
+	return ms.orNil()
+}
+
+// listen opens every port, and only then serves any, so that a port in use
+// stops the hub before a client has seen it.
+func (s *Server) listen(ctx context.Context) error {
+	var certs *certificates
+	if s.config.TLSCert != "" {
+		var err error
+		if certs, err = newCertificates(&s.config); err != nil {
+			return err
+		}
+	}
+	for _, e := range s.config.endpoints() {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", e.address)
+		if errors.Is(err, syscall.EADDRINUSE) {
+			err = fmt.Errorf("%s is already in use; stop the program that has it, or choose another port with --%s", e.address, e.scheme)
+		}
+		if err != nil {
+			return Mistakes{{Setting: e.scheme, Err: err}}
+		}
+		s.onClose(func() { _ = listener.Close() }) // its server may have done so
+		switch {
+		case e.scheme == "https":
+			listener = tls.NewListener(listener, certs.offering("h2", "http/1.1"))
+		case e.scheme == "mqtts":
+			listener = tls.NewListener(listener, certs.offering())
+		case e.exposed():
+			s.config.Logger.Warn("credentials cross the network in the clear, unless a proxy adds TLS", "listener", e.scheme, "address", e.address)
+		}
+		s.listeners[e.scheme] = listener
+	}
+	s.serve()
+	return nil
+}
+
+func (s *Server) serve() {
+	web := &http.Server{
+		Handler:           s.router,
+		ReadHeaderTimeout: time.Duration(s.config.HandshakeTimeout),
+		IdleTimeout:       idleTimeout,
+		MaxHeaderBytes:    maxRequestHeadBytes,
+		ErrorLog:          log.New(httpLog{s.config.Logger}, "", 0),
+	}
+	for scheme, listener := range s.listeners {
+		serve := s.mqtt.Serve
+		if strings.HasPrefix(scheme, "http") {
+			serve = web.Serve
+		}
+		s.run(scheme+" listener", func() error {
+			if err := serve(listener); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
+				return err
+			}
+			return nil
+		})
+	}
+	s.onClose(func() {
+		s.closeAdapters()
+		ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
+		defer cancel()
+		if web.Shutdown(ctx) != nil {
+			_ = web.Close()
+		}
+	})
+}
+
+// URL returns where clients on this machine reach the listener of a scheme
+// ("http", "https", "mqtt" or "mqtts"), or "" if it is off.
+func (s *Server) URL(scheme string) string {
+	listener := s.listeners[scheme]
+	if listener == nil {
+		return ""
+	}
+	address := *listener.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return scheme + "://" + address.String()
+}
+
+// httpLog passes on what net/http logs. Any port scanner fails handshakes, so those are for debugging.
+type httpLog struct{ logger *slog.Logger }
+
+func (l httpLog) Write(line []byte) (int, error) {
+	text, level := strings.TrimSpace(string(line)), slog.LevelWarn
+	if strings.Contains(text, "TLS handshake error") {
+		level = slog.LevelDebug
+	}
+	l.logger.Log(context.Background(), level, text)
+	return len(line), nil
+}
