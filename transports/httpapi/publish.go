@@ -68,26 +68,6 @@ func publishOne(w http.ResponseWriter, r *http.Request, c *hub.Conn, m *message.
 	return err
 }
 
-func commit(w http.ResponseWriter, r *http.Request, c *hub.Conn) error {
-	var asked envelope.Commit
-	if err := rest.ReadJSON(r, &asked); err != nil {
-		return err
-	}
-	cm, err := hubjson.Commit(&asked)
-	if err != nil {
-		return err
-	}
-	return commitAll(w, r, c, cm)
-}
-
-func commitAll(w http.ResponseWriter, r *http.Request, c *hub.Conn, cm *hub.Commit) error {
-	committed, err := hub.Await(r.Context(), func(done func(hub.Committed, error)) { c.Commit(cm, done) })
-	if err == nil {
-		rest.WriteFields(w, func(dst []byte) []byte { return hubjson.AppendCommitted(dst, committed) })
-	}
-	return err
-}
-
 func (a *API) request(w http.ResponseWriter, r *http.Request, c *hub.Conn) error {
 	topic, err := topicOf(r)
 	if err != nil {

@@ -153,6 +153,19 @@ func TestACommitIsAllOrNothingAndSafeToRepeat(t *testing.T) {
 	equal(t, "acked", s.queue("in").Totals.Acked, 1)
 }
 
+func TestNothingOfOneCommitShowsInTheNext(t *testing.T) {
+	s := start(t)
+	const secret = `{"topic":"secret","body":"secret","key":"secret"}`
+	for range 20 {
+		s.ok("POST /v1/commit", `{"publish":[`+secret+`,`+secret+`],"publish":[`+secret+`]}`)
+		s.do("POST /v1/commit", `{"id":"secret","publish":[`+secret+`,`+secret+`,{"body":"secret","ttl":1}]}`).fails(400, code.BadRequest, "ttl")
+		s.ok("POST /v1/commit", `{"publish":[{"topic":"a"},{"topic":"a"},{"topic":"a"}]}`)
+	}
+	page := s.get("/v1/history/a")
+	equal(t, "messages", len(decode[envelope.Page](page).Messages), 60)
+	equal(t, "the secret shows", strings.Contains(page.body, "secret"), false)
+}
+
 func TestARequestIsAnsweredWithTheRawReply(t *testing.T) {
 	s := start(t)
 	s.ok("PUT /v1/queues/sums", `{"topics":["sum"]}`)

@@ -2,33 +2,37 @@ package hubjson
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hubbub-mq/hubbub/hub"
 	"github.com/hubbub-mq/hubbub/hub/code"
-	"github.com/hubbub-mq/hubbub/hub/message"
 	"github.com/hubbub-mq/hubbub/transports/envelope"
 )
 
 // Commit returns the commit that c asks for. An error names the item at fault.
 func Commit(c *envelope.Commit) (*hub.Commit, error) {
-	commit := &hub.Commit{
-		ID:      c.ID,
-		Publish: make([]message.Message, len(c.Publish)),
-		Ack:     make([]hub.Receipt, len(c.Ack)),
-	}
+	commit := new(hub.Commit)
+	return commit, FillCommit(commit, c)
+}
+
+// FillCommit is [Commit] into the lists that commit already has.
+func FillCommit(commit *hub.Commit, c *envelope.Commit) error {
+	commit.ID = c.ID
+	commit.Publish = slices.Grow(commit.Publish[:0], len(c.Publish))[:len(c.Publish)]
+	commit.Ack = slices.Grow(commit.Ack[:0], len(c.Ack))[:len(c.Ack)]
 	var err error
 	for i := range c.Publish {
 		if commit.Publish[i], err = c.Publish[i].Message(); err != nil {
-			return nil, fmt.Errorf("publish[%d]: %w", i, err)
+			return fmt.Errorf("publish[%d]: %w", i, err)
 		}
 	}
 	for i, receipt := range c.Ack {
 		if commit.Ack[i], err = hub.ParseReceipt(receipt); err != nil {
-			return nil, fmt.Errorf("ack[%d]: %w", i, err)
+			return fmt.Errorf("ack[%d]: %w", i, err)
 		}
 	}
-	return commit, nil
+	return nil
 }
 
 // AppendPublished appends the fields of an [envelope.Published], without braces.
