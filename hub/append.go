@@ -80,9 +80,13 @@ func (h *Hub) store(ctx context.Context, f *flight) error {
 func (h *Hub) join(ctx context.Context) error {
 	g := &h.gatherer
 	for {
-		start := &state.Start{Secret: make([]byte, 32)}
-		_, _ = rand.Read(start.Secret) // never fails
-		g.restart(h.config.Node, h.self().Incarnation, h.epoch, start)
+		ops := []state.Op{&state.Start{Secret: []byte(rand.Text())}}
+		for _, n := range view(h, (*state.State).Nodes) {
+			if n.Live && n.Name != h.config.Node && !h.clustered() { // the store came from a cluster's backup
+				ops = append(ops, &state.Expire{Node: n.Name, Incarnation: n.Incarnation})
+			}
+		}
+		g.restart(h.config.Node, h.self().Incarnation, h.epoch, ops)
 		f := g.seal(h.clock.now())
 		if f == nil {
 			return errStopping

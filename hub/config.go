@@ -43,6 +43,8 @@ type Limits struct {
 	PublishesPerSecond float64 // for each identity; zero is no limit
 }
 
+const defaultNode = "hub"
+
 // MinStoreBytes is the smallest store that leaves room to reclaim space in.
 const MinStoreBytes = 16 << 20
 
@@ -56,7 +58,7 @@ func DefaultConfig() Config {
 }
 
 func (c *Config) check() error {
-	c.Node = cmp.Or(c.Node, "hub")
+	c.Node = cmp.Or(c.Node, defaultNode)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	switch l := c.Limits; {
 	case c.Store == nil:

@@ -41,7 +41,7 @@ func untilDuty(s *state.State, now state.Time) time.Duration {
 // OnDuty reports whether this is the one node that does the hub's own work, such as sending webhooks.
 func (h *Hub) OnDuty() bool {
 	for _, n := range view(h, (*state.State).Nodes) {
-		if n.Live && (h.clustered() || n.Name == h.config.Node) {
+		if n.Live {
 			return n.Name == h.config.Node && h.gatherer.refusing() == nil
 		}
 	}

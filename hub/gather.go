@@ -124,14 +124,14 @@ func (g *gatherer) add(how manner, w waiter, ops ...state.Op) error {
 }
 
 // restart makes the filling frame the first of a new incarnation, later than previous.
-func (g *gatherer) restart(node string, previous, epoch uint64, start *state.Start) {
+func (g *gatherer) restart(node string, previous, epoch uint64, ops []state.Op) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	// The random part tells this start from one that crashed with its first frame still on the way.
 	const randomBits = 24
 	count := max(previous, g.header.Incarnation)>>randomBits + 1
 	g.header = state.Header{Node: node, Incarnation: count<<randomBits | rand.Uint64N(1<<randomBits), Epoch: epoch}
-	g.builder.Add(start)
+	g.builder.Add(ops...)
 	g.waiters, g.since = append(g.waiters, waiter{commits: 1}), time.Now()
 }
 

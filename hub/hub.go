@@ -98,13 +98,13 @@ func (h *Hub) start() error {
 	h.live.notary.Block = h.signer
 	h.live.mu.Unlock()
 	h.gatherer.open()
-	janitor, err := newJanitor(h.ctx, h)
-	if err != nil {
+	if _, err := h.room(); err != nil {
 		return err
 	}
 	h.run(h.appendFrames)
 	h.run(h.doDuties)
-	h.run(janitor.run)
+	h.run(h.keepTidy)
+	h.run(h.measure)
 	h.run(h.live.tellPositions)
 	if h.clustered() {
 		h.run(h.beat)

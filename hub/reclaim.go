@@ -20,27 +20,9 @@ const (
 	maxCarryStep = 64 << 20
 )
 
-// tidy takes one step, and reports whether another may gain more. short is how
-// many bytes are lacking for comfort, if it is above zero.
-func (j *janitor) tidy(ctx context.Context, short int64) (more bool, err error) {
-	quiet := view(j.hub, (*state.State).LogBytes)-j.lastRound < quietBytes
-	trimmed, err := j.trim(ctx, short)
-	if err != nil {
-		return false, err
-	}
-	carried, err := j.carry(ctx, short > 0)
-	if err != nil {
-		return false, err
-	}
-	if err := j.checkpointAndPurge(ctx, quiet || short > 0); err != nil {
-		return false, err
-	}
-	j.lastRound = view(j.hub, (*state.State).LogBytes)
-	return carried || trimmed && short > 0, nil
-}
-
-// trim raises the history's floor. It lets the history overshoot by a
-// sixteenth, so that a trickle of old messages is not a trickle of writes.
+// trim raises the history's floor, and further if the store is short of some
+// bytes. It lets the history overshoot by a sixteenth, so that a trickle of old
+// messages is not a trickle of writes.
 func (j *janitor) trim(ctx context.Context, short int64) (trimmed bool, err error) {
 	h := j.hub
 	age, bytes, now := h.config.History, h.config.HistoryBytes, h.clock.now()
@@ -70,7 +52,7 @@ func (j *janitor) carry(ctx context.Context, pressed bool) (carried bool, err er
 	if belowFloor <= 0 || now == j.surveyed && pressed == j.surveyedPressed || started.Before(j.surveyWait) && !pressed {
 		return false, nil
 	}
-	policy := state.Policy{Gain: 1, MinBytes: worthReclaiming, StepBytes: min(maxCarryStep, j.reserve()/2)}
+	policy := state.Policy{Gain: 1, MinBytes: worthReclaiming, StepBytes: min(maxCarryStep, h.reserve()/2)}
 	if pressed {
 		policy.Gain = 0.125
 	}

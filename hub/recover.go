@@ -2,6 +2,7 @@ package hub
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -54,6 +55,9 @@ func loadCheckpoint(ctx context.Context, from store.Store) (*state.State, error)
 // recover replaces the state by the store's. No connection may be open.
 func (h *Hub) recover(ctx context.Context) error {
 	s, err := Replay(ctx, h.config.Store)
+	for h.clustered() && errors.Is(err, store.ErrPurged) && sleep(ctx, retryPause, nil) {
+		s, err = Replay(ctx, h.config.Store) // the node on duty has moved on meanwhile
+	}
 	if err != nil {
 		return err
 	}

@@ -73,7 +73,7 @@ func (h *Hub) Stats() Stats {
 		Protocols: map[string]Traffic{},
 		Dropped: map[string]uint64{
 			"expired": counts.Dropped.Expired, "overflowed": counts.Dropped.Overflowed, "purged": counts.Dropped.Purged,
-			"deleted": counts.Dropped.Abandoned, "interrupted": counts.Dropped.Interrupted,
+			"deleted": counts.Dropped.Abandoned, "interrupted": counts.Dropped.Interrupted, "damaged": counts.Dropped.Damaged,
 			"unacceptable":    counts.Dropped.Unacceptable + h.counters.oversizeDropped.Load(),
 			"slow_subscriber": h.counters.volatileDropped.Load(),
 		},

@@ -13,7 +13,7 @@ func (s *State) code(img *image) error {
 	d := &s.dropped
 	for _, n := range []*uint64{
 		&s.index, &s.epoch, &s.seq, &s.floor, &s.carries, &s.lastID, &s.announced,
-		&d.Expired, &d.Overflowed, &d.Purged, &d.Abandoned, &d.Unacceptable, &d.Interrupted,
+		&d.Expired, &d.Overflowed, &d.Purged, &d.Abandoned, &d.Unacceptable, &d.Interrupted, &d.Damaged,
 	} {
 		codec.Int(c, n)
 	}

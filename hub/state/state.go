@@ -130,6 +130,7 @@ type Drops struct {
 	Abandoned    uint64 // their queue or session was deleted
 	Unacceptable uint64 // too large for their MQTT client, or denied to it
 	Interrupted  uint64 // at QoS 0, on their way when the connection ended
+	Damaged      uint64 // not by a rule: a repair found their frames lost
 }
 
 // Counts is the size of the state.
