@@ -101,16 +101,16 @@ func (cmd *subCmd) Run(ctx context.Context) error {
 		defer cancel()
 	}
 	return cmd.with(func(c *client.Client) error {
+		var printed uint
 		sub, first, err := cmd.subscribe(ctx, c)
-		if err != nil {
-			return err
+		if err == nil {
+			hint("Listening on %s. Ctrl-C stops.", strings.Join(cmd.Filters, ", "))
+			printed, err = cmd.relay(ctx, sub, first)
 		}
-		hint("Listening on %s. Ctrl-C stops.", strings.Join(cmd.Filters, ", "))
-		printed, err := cmd.relay(ctx, sub, first)
 		switch {
 		case errors.Is(ctx.Err(), context.DeadlineExceeded) && printed < cmd.Count:
 			return fmt.Errorf("%d of %d messages came within %s", printed, cmd.Count, cmd.Timeout)
-		case ctx.Err() != nil:
+		case ctx.Err() != nil && sub != nil:
 			hint("To go on from here, add --after %s", sub.Cursor())
 			return nil
 		}

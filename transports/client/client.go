@@ -52,7 +52,7 @@ type Config struct {
 	// by default, five at most, and not at all if negative. Subscriptions and
 	// workers keep trying until they are stopped.
 	RetryFor time.Duration
-	// FailFast turns retries off until the hub has answered once, so that a
+	// FailFast turns retries off until a first call has succeeded, so that a
 	// wrong URL shows at once.
 	FailFast bool
 
@@ -67,7 +67,7 @@ type Client struct {
 	http      *http.Client
 	publishes pipeline
 	requests  pipeline
-	reached   atomic.Bool // the hub has answered at least once
+	reached   atomic.Bool // a call has succeeded
 
 	life context.Context // ends at Close
 

@@ -159,7 +159,6 @@ func (c *Client) readAnswer(body io.Reader, out any) error {
 func (c *Client) refusal(response *http.Response) error {
 	data, _ := io.ReadAll(io.LimitReader(response.Body, maxProblemBytes)) // without it, the status still tells
 	if problem := new(envelope.Problem); envelope.Unmarshal(data, problem) == nil && problem.Code != "" {
-		c.reached.Store(true)
 		return problem
 	}
 	switch response.StatusCode {

@@ -108,7 +108,7 @@ func (p *pipeline) await(ctx context.Context, f *flight) (*frame, error) {
 // run keeps a socket open. Once one has broken, it goes on only while there is something to send.
 func (p *pipeline) run() {
 	life, pacer := p.client.life, newPacer()
-	for {
+	for first := true; ; first = false {
 		s, err := p.client.dial(life)
 		if err == nil {
 			err = p.serve(s, pacer)
@@ -119,7 +119,9 @@ func (p *pipeline) run() {
 		if !p.regroup(err) {
 			return
 		}
-		p.client.config.Logger.Warn("trying the hub again", "error", err)
+		if first || s != nil { // once for each outage
+			p.client.config.Logger.Warn("trying the hub again", "error", err)
+		}
 		pacer.wait(life)
 	}
 }

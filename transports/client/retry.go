@@ -40,15 +40,20 @@ func (c *Client) patient() bool { return c.reached.Load() || !c.config.FailFast 
 // repeatable, that is as soon as it may have taken effect.
 func (c *Client) retry(ctx context.Context, repeatable bool, try func() error) error {
 	start, pacer, inDoubt := time.Now(), newPacer(), false
-	for {
+	for first := true; ; first = false {
 		err := try()
 		inDoubt = inDoubt || errors.Is(err, code.OutcomeUnknown)
 		switch {
 		case err == nil:
 			return nil
 		case inDoubt && !repeatable:
-		case c.mayRetry(start, err) && pacer.wait(ctx):
-			continue
+		case c.mayRetry(start, err) && ctx.Err() == nil:
+			if first {
+				c.config.Logger.Warn("trying the hub again", "error", err)
+			}
+			if pacer.wait(ctx) {
+				continue
+			}
 		}
 		if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {
 			err = fmt.Errorf("%w (%w)", err, cause)

@@ -14,7 +14,10 @@ import (
 	"github.com/hubbub-mq/hubbub/transports/envelope"
 )
 
-const workerWait = 20 * time.Second
+const (
+	workerWait   = 20 * time.Second
+	defaultLease = 30 * time.Second
+)
 
 // WorkOptions say how to work on a queue.
 type WorkOptions struct {
@@ -124,7 +127,7 @@ func (w *worker) poll(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		w.lease = time.Duration(q.Lease)
+		w.lease = cmp.Or(time.Duration(q.Lease), defaultLease)
 	}
 	select {
 	case w.busy <- struct{}{}:
