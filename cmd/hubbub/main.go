@@ -24,6 +24,8 @@ type cli struct {
 	Sub     subCmd     `cmd:"" help:"Print messages as they are published."`
 	Request requestCmd `cmd:"" help:"Publish a request and print its reply."`
 	Queue   queueCmd   `cmd:"" help:"Create, use and look after queues."`
+	Channel channelCmd `cmd:"" help:"Declare families of topics, and their schemas."`
+	Session sessionCmd `cmd:"" help:"Look after the sessions of MQTT clients."`
 	Bench   benchCmd   `cmd:"" help:"Measure a running hub, by loading it fully."`
 }
 
