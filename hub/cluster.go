@@ -160,6 +160,7 @@ func (h *Hub) hearPeers(ctx context.Context) error {
 			sleep(ctx, beatInterval, delivered)
 			l.mu.Lock()
 		}
+		l.meter.count(&m.Message)
 		l.offerVolatile(&m.Publish, time.Time{}, m.birth)
 	})
 }

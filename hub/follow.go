@@ -86,6 +86,7 @@ func (h *Hub) react(index uint64, out *state.Outcome, c *state.Commit) {
 	for _, op := range c.Ops {
 		if p, ok := op.(*state.Publish); ok {
 			if h.live.seq = p.Seq; c.Took() && p.Live {
+				h.live.meter.count(&p.Message)
 				h.live.publish(p, out.Header)
 			}
 			continue

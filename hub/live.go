@@ -26,6 +26,7 @@ type live struct {
 	taps   topic.Index[*tap]
 	feeds  map[*feed]struct{}
 	takers map[uint64]taker
+	meter  *meter // nil unless someone is looking
 
 	// Volatile messages get ids that look like cursors of a made-up epoch.
 	volatile Cursor
@@ -80,6 +81,7 @@ func (l *live) publishVolatile(p *state.Publish) Published {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.volatile.seq++
+	l.meter.count(&p.Message)
 	heard := l.offerVolatile(p, time.Time{}, l.volatile)
 	return Published{id: p.Message.ID, birth: l.volatile, Unheard: !heard && !l.hub.clustered()}
 }
@@ -168,6 +170,9 @@ func (l *live) tellPositions(ctx context.Context) error {
 		l.mu.Lock()
 		for f := range l.feeds {
 			f.tellPosition()
+		}
+		if l.meter != nil && time.Since(l.meter.asked) > meterIdle {
+			l.meter = nil
 		}
 		l.mu.Unlock()
 	}

@@ -99,7 +99,7 @@ func TestRejectedAndExpiredMessagesAreParkedApartForGood(t *testing.T) {
 		r.say(jobs, "long")
 		r.pass(time.Minute)
 		same(r, "dead", r.info("jobs").Dead, 1)
-		r.pass(1000 * time.Hour)
+		r.pass(2 * time.Hour)
 		same(r, "reason", r.take("jobs:dead", "short", "long")[1].Reason, "expired")
 		same(r, "description", r.take("jobs:invalid", "garbled")[0].Description, "not JSON")
 	})

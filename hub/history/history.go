@@ -7,6 +7,7 @@
 package history
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"sort"
@@ -122,6 +123,25 @@ func (x *Index) Latest(r Range) []uint64 {
 		x.visit(part, r, func(name string, seq uint64) { newest[name] = seq })
 	}
 	return slices.Sorted(maps.Values(newest))
+}
+
+// RecentTopics yields up to limit topics, roughly the newest first, and with repeats.
+func (x *Index) RecentTopics(limit int) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, e := range slices.Backward(x.recent) {
+			if limit--; limit < 0 || !yield(x.name(e)) {
+				return
+			}
+		}
+		for _, s := range slices.Backward(x.sealed) {
+			for i := range len(s.table) / 4 {
+				name, _ := s.open(i)
+				if limit--; limit < 0 || !yield(name) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Code writes x, or reads into an empty x.

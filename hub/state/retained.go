@@ -1,6 +1,7 @@
 package state
 
 import (
+	"iter"
 	"strings"
 	"time"
 
@@ -67,4 +68,12 @@ func (s *State) AppendRetained(dst []uint64, filter, from string, limit int) (se
 		return true
 	})
 	return dst, next
+}
+
+// RetainedTopics yields the topics that have a value now, whenever it is run. Like Snapshot, it is a write.
+func (s *State) RetainedTopics() iter.Seq[string] {
+	frozen := s.retained.Copy()
+	return func(yield func(string) bool) {
+		frozen.Scan(func(name string, _ retainedValue) bool { return yield(name) })
+	}
 }
