@@ -61,7 +61,7 @@ func (cmd *command) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("%s\n%d-byte messages, medians of %d\n\n", machine, cmd.Size, cmd.Rounds)
+	fmt.Println(machine)
 	report, err := load.Run(ctx, cmd.Options, rows, func(row load.Row, e load.Entrant, use func(load.Target) error) error {
 		return cmd.withBroker(ctx, row, e, use)
 	}, os.Stdout)

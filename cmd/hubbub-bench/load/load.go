@@ -19,7 +19,7 @@ import (
 type Options struct {
 	Rows     []string      `default:"main" help:"Rows or groups of rows to run, or all." json:"-"`
 	List     bool          `help:"List the rows and stop." json:"-"`
-	Duration time.Duration `default:"2s" help:"How long a row sends for." json:"duration_ns"`
+	Duration time.Duration `default:"2s" help:"How long a row sends for." json:"-"`
 	Rounds   int           `default:"3" help:"Runs to take the median of." json:"rounds"`
 	Size     int           `default:"128" help:"Bytes in a message." json:"size"`
 	Clients  int           `help:"Clients, in place of each row's own number." json:"clients,omitempty"`
@@ -36,6 +36,17 @@ func (o Options) check() error {
 		return errors.New("--duration, --rounds and --scale must be above zero")
 	}
 	return nil
+}
+
+func (o Options) describe() string {
+	text := fmt.Sprintf("%d-byte messages, runs of %s, medians of %d", o.Size, o.Duration, o.Rounds)
+	if o.Scale != 1 {
+		text += fmt.Sprintf("; the big counts below are multiplied by %g", o.Scale)
+	}
+	if o.Clients > 0 {
+		text += fmt.Sprintf("; the numbers of clients below are replaced by %d", o.Clients)
+	}
+	return text
 }
 
 // The brokers that rows name.
@@ -136,7 +147,8 @@ type Provider func(row Row, e Entrant, use func(Target) error) error
 // Run measures the rows, taking turns among each row's entrants, and writes a table for each as it ends.
 // A peer's failure is only reported. hubbub's is also returned, after the remaining rows have run.
 func Run(ctx context.Context, o Options, rows []Row, provide Provider, tables io.Writer) (Report, error) {
-	report := Report{Options: o}
+	report := Report{Options: o, Seconds: o.Duration.Seconds()}
+	fmt.Fprintf(tables, "%s\n\n", o.describe())
 	var failed []string
 	for _, row := range rows {
 		result := runRow(ctx, o, row, provide)

@@ -15,6 +15,7 @@ import (
 type Report struct {
 	Machine string      `json:"machine,omitempty"`
 	Options Options     `json:"options"`
+	Seconds float64     `json:"seconds"` // of each run
 	Rows    []RowResult `json:"rows"`
 }
 

@@ -31,22 +31,22 @@ func devices(hasStateMetric bool) func(*trial) error {
 		if err := leaveSessions(t, everyone); err != nil {
 			return err
 		}
-		var states [2]float64
-		readState := func(into *float64) (err error) {
+		var resumes, states []float64
+		var f *flow
+		resume := func(t *trial) (err error) {
+			start := time.Now()
+			if f, err = startFlow(t, mqtt{qos: 1, session: resumed}.protocol(), everyone); err != nil {
+				return err
+			}
+			resumes = append(resumes, time.Since(start).Seconds())
 			if hasStateMetric {
-				*into, err = t.metric(stateMetric)
+				var state float64
+				state, err = t.metric(stateMetric)
+				states = append(states, state)
 			}
 			return err
 		}
-		if err := readState(&states[0]); err != nil {
-			return err
-		}
-		var f *flow
-		resume := func(t *trial) (err error) {
-			f, err = startFlow(t, mqtt{qos: 1, session: resumed}.protocol(), everyone)
-			return err
-		}
-		took, err := t.timed(func() error {
+		_, err := t.timed(func() error {
 			for range 2 {
 				if err := t.within(resume); err != nil {
 					return err
@@ -57,15 +57,12 @@ func devices(hasStateMetric bool) func(*trial) error {
 		if err != nil {
 			return err
 		}
-		t.record("all resume", took.Seconds()/3, seconds)
-		if err := readState(&states[1]); err != nil {
-			return err
-		}
 		start := time.Now()
 		_, err = f.send(t, 1)
+		t.record("all resume", median(resumes), seconds)
 		t.record("broadcast", time.Since(start).Seconds(), seconds)
 		if hasStateMetric {
-			t.record("state growth", (states[1]-states[0])/1e3, kilobytes)
+			t.record("state, third resume / first", states[2]/states[0], times)
 		}
 		return err
 	}

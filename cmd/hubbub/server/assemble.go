@@ -44,6 +44,7 @@ func (s *Server) assemble(ctx context.Context, st store.Store, peers store.Peers
 	api := httpapi.Register(s.router, httpapi.Config{Hub: s.hub, Webhooks: webhooks, Version: Version()})
 	sockets := websocket.Register(s.router, websocket.Config{Hub: s.hub, Auth: s.auth, AuthTimeout: time.Duration(c.HandshakeTimeout)})
 	s.router.Public("GET /hubbub.js", web.Client())
+	s.registerDiagnostics()
 
 	s.workers = map[string]func(context.Context) error{
 		"hub":        s.watchHub,
