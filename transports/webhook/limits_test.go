@@ -60,8 +60,7 @@ func TestAMessageThatExpiresWhileItWaitsIsNotSent(t *testing.T) {
 
 func TestLargeMessagesPassThroughABoundedInbox(t *testing.T) {
 	inFakeTime(t, func(w *world) {
-		w.answer(slowly(time.Second))
-		w.put("q", `"concurrency":2`, attempts(1, time.Second))
+		w.put("q", `"rate":2`, attempts(1, time.Second))
 		for range 12 {
 			w.publish("q", strings.Repeat("x", 1<<20))
 		}
