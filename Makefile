@@ -16,7 +16,7 @@ run: build ## A hub in local mode; pass flags as ARGS="..."
 test: ## All tests that need only Go
 	go test $(RACE) ./...
 
-test-interop: ## Tests against other programs; .ci/run installs them
+test-interop: cmd/hubbub/interop/testdata/webhooks/node_modules ## Tests against other programs; .ci/run installs them
 	go test -tags interop ./cmd/hubbub/interop/...
 
 lint: $(GOLANGCI) lint-web ## Source and tests
@@ -31,6 +31,6 @@ bench: build ## hubbub beside its peers; pass flags as ARGS="..."
 bin/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint:
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
 
-web/node_modules: web/package-lock.json
-	cd web && npm ci --no-audit --no-fund
+%/node_modules: %/package-lock.json
+	cd $* && npm ci --no-audit --no-fund
 	touch $@

@@ -26,6 +26,8 @@ type cli struct {
 	Queue   queueCmd   `cmd:"" help:"Create, use and look after queues."`
 	Channel channelCmd `cmd:"" help:"Declare families of topics, and their schemas."`
 	Session sessionCmd `cmd:"" help:"Look after the sessions of MQTT clients."`
+	Webhook webhookCmd `cmd:"" help:"Deliver queues to URLs, and see how that goes."`
+	Listen  listenCmd  `cmd:"" help:"Receive webhooks locally: print and verify them."`
 	Bench   benchCmd   `cmd:"" help:"Measure a running hub, by loading it fully."`
 }
 
