@@ -109,7 +109,7 @@ type queueRewindCmd struct {
 }
 
 func (*queueRewindCmd) Help() string {
-	return `What the history holds for the queue's topics is owed again, even if it was acknowledged. Example:
+	return `What the history holds on the queue's topics, or was sent to it by name, is owed again, even if it was acknowledged. Example:
 
 	hubbub queue rewind billing --since 2h`
 }

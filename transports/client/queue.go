@@ -72,7 +72,7 @@ func (c *Client) Redrive(ctx context.Context, name string, only Selection) (int,
 	return answer.Redriven, err
 }
 
-// Rewind adds to a queue what the history holds for its topics from a point on,
+// Rewind adds to a queue what the history holds for it from a point on,
 // and returns how many messages that added.
 func (c *Client) Rewind(ctx context.Context, name string, to Point) (int, error) {
 	answer, err := ask[envelope.Rewound](ctx, c, http.MethodPost, queuePath(name)+"/rewind", &to)
