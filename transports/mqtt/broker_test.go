@@ -23,7 +23,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // A broker is a server on its own hub, whose clients speak one version.
 type broker struct {
-	*testing.T
+	testing.TB
 	version Version
 	address string
 	server  *mqtt.Server
@@ -38,14 +38,14 @@ type setup struct {
 	listen func(net.Listener) net.Listener
 }
 
-func start(t *testing.T, v Version, tweaks ...func(*setup)) *broker {
+func start(t testing.TB, v Version, tweaks ...func(*setup)) *broker {
 	t.Helper()
 	s := setup{Settings: mqtt.DefaultSettings(), hub: func(*hub.Config) {}, listen: func(ln net.Listener) net.Listener { return ln }}
 	s.access.Everyone = access.Grants{DenyPublish: []string{"denied/#"}, DenySubscribe: []string{"denied/#"}}
 	for _, tweak := range tweaks {
 		tweak(&s)
 	}
-	b := &broker{T: t, version: v}
+	b := &broker{TB: t, version: v}
 	h := hubtest.Start(t, s.hub)
 	auth, err := access.NewAuthenticator(t.Context(), s.access, h)
 	b.must(err)

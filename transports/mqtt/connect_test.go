@@ -1,6 +1,7 @@
 package mqtt_test
 
 import (
+	"crypto/tls"
 	"encoding/json"
 	"strings"
 	"testing"
@@ -69,6 +70,17 @@ func TestConnect(t *testing.T) {
 			c.Want(Packet(CONNACK, 0, 0))
 			c.Want(Packet(SUBACK, uint16(1), 0))
 			c.Take("echo")
+		}},
+		{"the largest will fits", both, func(b *broker) {
+			watcher, will := b.client().Subscribe("will", 0), &Message{Topic: "will", Body: strings.Repeat("x", 65535)}
+			b.connect(Options{Will: will}).Drop()
+			watcher.Take(will.Body)
+		}},
+		{"TLS on the plain port is named in the log", v4, func(b *broker) {
+			if _, err := tls.Dial("tcp", b.address, new(tls.Config)); err == nil {
+				b.Fatal("the handshake succeeded")
+			}
+			b.wantLogged("speaking TLS")
 		}},
 		{"an empty password and an empty will are allowed", both, func(b *broker) {
 			c := b.dial()

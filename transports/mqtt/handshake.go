@@ -3,6 +3,8 @@ package mqtt
 import (
 	"context"
 	"crypto/rand"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/hubbub-mq/hubbub/hub"
@@ -11,13 +13,21 @@ import (
 	"github.com/hubbub-mq/hubbub/transports/mqtt/wire"
 )
 
+const (
+	// maxConnectBytes is room for the largest will body, and as much again.
+	maxConnectBytes = 128 << 10
+	// A CONNECT of more than plainConnectBytes waits to be one of maxLargeConnects.
+	plainConnectBytes = 8 << 10
+	maxLargeConnects  = 128
+)
+
 // handshake takes the connection from its first byte to CONNACK, and starts deliveries.
 func (c *conn) handshake(packets *wire.Reader) error {
 	config := &c.server.config
 	ctx, cancel := context.WithTimeout(c.server.ctx, config.HandshakeTimeout)
 	defer cancel()
 
-	f, err := packets.Next(min(wire.MaxConnectBytes, config.MaxPacketBytes))
+	f, err := c.firstPacket(ctx, packets)
 	if err != nil {
 		return err
 	}
@@ -41,6 +51,22 @@ func (c *conn) handshake(packets *wire.Reader) error {
 	c.outbound.resume(c.session.Releasing)
 	c.session.Start()
 	return nil
+}
+
+// firstPacket bounds the memory that strangers can hold with unfinished packets.
+func (c *conn) firstPacket(ctx context.Context, packets *wire.Reader) (wire.Frame, error) {
+	limit := min(maxConnectBytes, c.server.config.MaxPacketBytes)
+	f, err := packets.Next(min(limit, plainConnectBytes))
+	if fault, ok := errors.AsType[*wire.Error](err); !ok || fault.Reason != wire.PacketTooLarge {
+		return f, err
+	}
+	select {
+	case c.server.largeConnects <- struct{}{}:
+		defer func() { <-c.server.largeConnects }()
+		return packets.Next(limit)
+	case <-ctx.Done():
+		return f, fmt.Errorf("too many clients at once are sending a CONNECT of over %d bytes", plainConnectBytes)
+	}
 }
 
 func (c *conn) authenticate(ctx context.Context, connect *wire.Connect) (*access.Identity, error) {

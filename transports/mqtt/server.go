@@ -47,6 +47,8 @@ type Server struct {
 	log    *throttledLog
 	sys    sysReporter
 
+	largeConnects chan struct{} // a token for each being read
+
 	ctx     context.Context // ends at Close
 	cancel  context.CancelFunc
 	running sync.WaitGroup
@@ -65,6 +67,8 @@ func New(config Config) (*Server, error) {
 		config: config,
 		log:    newThrottledLog(cmp.Or(config.Logger, slog.New(slog.DiscardHandler))),
 		conns:  map[*conn]struct{}{},
+
+		largeConnects: make(chan struct{}, maxLargeConnects),
 	}
 	s.sys = newSysReporter(&s.config)
 	s.ctx, s.cancel = context.WithCancel(context.Background())

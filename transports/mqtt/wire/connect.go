@@ -12,10 +12,6 @@ import (
 	"github.com/hubbub-mq/hubbub/hub/message"
 )
 
-// MaxConnectBytes is the limit on a packet from someone not yet authenticated:
-// room for the largest will body, and as much again.
-const MaxConnectBytes = 128 << 10
-
 // NeverExpires is the session expiry interval that means no expiry.
 const NeverExpires = math.MaxUint32 * time.Second
 
@@ -30,8 +26,10 @@ const (
 	connectUsername
 )
 
-// bridgeBit is set in the protocol level by Mosquitto's bridges.
-const bridgeBit = 0x80
+const (
+	bridgeBit    = 0x80 // set in the protocol level by Mosquitto's bridges
+	tlsHandshake = 0x16 // the first byte of TLS, which reads as a CONNECT with bad flags
+)
 
 // A Connect is a CONNECT packet, with the defaults of its version filled in.
 type Connect struct {
@@ -59,6 +57,9 @@ func DecodeConnect(f Frame) (*Connect, error) {
 	c := &Connect{Dialect: Dialect{MaxPacketBytes: MaxPacketBytes}}
 	if f.Type != CONNECT {
 		return c, ProtocolError.Errorf("the first packet is not CONNECT") // [MQTT-3.1.0-1]
+	}
+	if byte(f.Type)<<4|f.Flags == tlsHandshake {
+		return c, MalformedPacket.Errorf("the client is speaking TLS, and this port is for plain MQTT")
 	}
 	f.Body = bytes.Clone(f.Body)
 	s := scan(0, f)

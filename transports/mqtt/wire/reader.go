@@ -42,7 +42,7 @@ func NewReader(source io.Reader) *Reader {
 }
 
 // Next returns the next frame, which is valid until the next call. It refuses
-// a packet of more than maxBytes as soon as it has seen the length.
+// a packet of more than maxBytes as soon as it has seen the length, and leaves it unread.
 func (r *Reader) Next(maxBytes int) (Frame, error) {
 	for {
 		held := r.buffer[r.start:r.end]
