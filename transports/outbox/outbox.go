@@ -46,13 +46,14 @@ type Conn struct {
 	writer  sync.WaitGroup
 	batch   batch // the writer's own
 
-	mu       sync.Mutex
-	queue    queue
-	writing  bool          // a writer is running, or has seen the end
-	broken   bool          // by the peer, which reading will find out by itself
-	err      error         // why no more is accepted
-	deadline time.Time     // the write deadline in force
-	room     chan struct{} // made by WaitRoom, closed when it should look again
+	mu        sync.Mutex
+	queue     queue
+	writing   bool          // a writer is running, or has seen the end
+	broken    bool          // by the peer, which reading will find out by itself
+	lingering bool          // last words were queued
+	err       error         // why no more is accepted
+	deadline  time.Time     // the write deadline in force
+	room      chan struct{} // made by WaitRoom, closed when it should look again
 }
 
 // New takes over writing to conn. Unless nil, onRoom is called each time the
@@ -130,10 +131,12 @@ func (c *Conn) Err() error {
 func (c *Conn) Shutdown() { c.ShutdownWith(nil) }
 
 // ShutdownWith is Shutdown after writing last, which nothing can then follow.
+// Within the same two seconds it waits for the peer to hang up first.
 func (c *Conn) ShutdownWith(last []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.accepting() {
+		c.lingering = len(last) > 0
 		c.queue.write(last)
 		c.queued(len(last))
 	}

@@ -78,3 +78,19 @@ func TestLastWordsOfAPeerOutliveAFailedWrite(t *testing.T) {
 		t.Fatalf("read %q", got)
 	}
 }
+
+func TestAPeerThatIsStillSendingGetsOurLastWords(t *testing.T) {
+	out, peer := loopback(t)
+	out.ShutdownWith([]byte("go away"))
+	if _, err := out.Write([]byte("too late")); !errors.Is(err, net.ErrClosed) {
+		t.Fatalf("writing after the last words gave %v", err)
+	}
+	if got, err := io.ReadAll(peer); string(got) != "go away" {
+		t.Fatalf("read %q (%v)", got, err)
+	}
+	for range 10 { // a closed socket would answer the first with a reset
+		if _, err := peer.Write([]byte{0}); err != nil {
+			t.Fatal(err)
+		}
+	}
+}

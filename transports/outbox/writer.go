@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"errors"
+	"io"
 	"net"
 	"os"
 	"syscall"
@@ -27,10 +28,25 @@ func (c *Conn) drain() {
 	}
 	c.writing = c.err != nil
 	closing := c.err != nil && !c.broken
+	lingering, deadline := c.lingering && c.backlog.Load() == 0, c.deadline
 	c.queue = queue{}
 	c.mu.Unlock()
+	if lingering {
+		c.linger(deadline)
+	}
 	if closing {
 		_ = c.Conn.Close() // there is nobody left to tell
+	}
+}
+
+// linger discards input until the peer hangs up. Closing while it still sends
+// would reset the connection, and it might never read why it was turned away.
+func (c *Conn) linger(deadline time.Time) {
+	half, ok := c.Conn.(interface{ CloseWrite() error })
+	if ok && half.CloseWrite() == nil {
+		// Not a read deadline, which the owner might still move.
+		defer time.AfterFunc(time.Until(deadline), func() { _ = c.Conn.Close() }).Stop()
+		_, _ = io.Copy(io.Discard, c.Conn)
 	}
 }
 
