@@ -162,6 +162,7 @@ func (c *Config) checkMQTT(ms *Mistakes) {
 	try("mqtt-max-keep-alive", func(s *mqtt.Settings) { s.MaxKeepAlive = given.MaxKeepAlive })
 	try("mqtt-receive-maximum", func(s *mqtt.Settings) { s.ReceiveMaximum = given.ReceiveMaximum })
 	try("mqtt-max-inflight", func(s *mqtt.Settings) { s.MaxInflight = given.MaxInflight })
+	try("mqtt-max-packet", func(s *mqtt.Settings) { s.MaxPacketBytes = given.MaxPacketBytes })
 	try("mqtt-sys-interval", func(s *mqtt.Settings) { s.SysInterval = given.SysInterval })
 }
 
@@ -171,6 +172,7 @@ func (c *Config) checkCluster(ms *Mistakes) {
 	ms.unless(c.Cluster != "" || len(c.Peers) == 0, "peers", alone)
 	ms.unless(c.Cluster != "" || c.ClusterSecret == "", "cluster-secret", alone)
 	ms.unless(c.Cluster != "" || c.ClusterTLS == "", "cluster-tls", alone)
+	ms.add("cluster", c.Store().Cluster.Check())
 }
 
 // rehearse makes the declarations on a hub in memory that delivers nothing. Its

@@ -65,6 +65,7 @@ type Config struct {
 	MQTTReceiveMaximum uint16            `group:"MQTT" name:"mqtt-receive-maximum" default:"1024" help:"Most unacknowledged messages from a client."`
 	MQTTMaxInflight    uint16            `group:"MQTT" name:"mqtt-max-inflight" default:"1024" help:"Most unacknowledged messages to a client."`
 	MQTTTopicAliases   uint16            `group:"MQTT" name:"mqtt-topic-aliases" default:"64" help:"Topic aliases of a connection, each way."`
+	MQTTMaxPacket      Size              `group:"MQTT" name:"mqtt-max-packet" placeholder:"SIZE" help:"Largest packet; by default it fits --max-message."`
 	MQTTSysInterval    envelope.Duration `group:"MQTT" name:"mqtt-sys-interval" default:"10s" help:"Time between reports to the SYS topics; 0 is none."`
 
 	Node          string   `group:"Cluster" placeholder:"NAME" help:"This node's name, the same at each start."`
@@ -126,7 +127,7 @@ func (c *Config) mqtt() mqtt.Settings {
 	return mqtt.Settings{
 		HandshakeTimeout: time.Duration(c.HandshakeTimeout), MaxKeepAlive: time.Duration(c.MQTTMaxKeepAlive),
 		ReceiveMaximum: c.MQTTReceiveMaximum, MaxInflight: c.MQTTMaxInflight,
-		TopicAliasMaximum: c.MQTTTopicAliases, SysInterval: time.Duration(c.MQTTSysInterval),
+		TopicAliasMaximum: c.MQTTTopicAliases, MaxPacketBytes: int(c.MQTTMaxPacket), SysInterval: time.Duration(c.MQTTSysInterval),
 	}
 }
 
