@@ -26,27 +26,33 @@ var (
 // appendFrames stores one frame at a time. When it cannot, it closes all
 // connections and starts a new incarnation, which fences off the doubtful frame.
 func (h *Hub) appendFrames(ctx context.Context) error {
+	defer h.abandon(errStopping)
 	for {
 		select {
 		case <-h.gatherer.work:
 		case <-ctx.Done():
-			h.abandon(errStopping)
 			return nil
 		}
 		f := h.gatherer.seal(h.clock.now())
 		if f == nil {
 			continue
 		}
-		if err := h.store(ctx, f); err != nil && !h.leaving.Load() && ctx.Err() == nil {
-			h.log.Error("cannot commit; closing all connections until that is over", "cause", err)
-			h.abandon(errCannotCommit)
-			if err := h.join(ctx); err != nil {
-				return err
-			}
-			h.gatherer.open()
-			h.duties.wake.send()
-			h.log.Info("committing again")
+		err := h.store(ctx, f)
+		if err == nil {
+			continue
 		}
+		if h.leaving.Load() || ctx.Err() != nil {
+			return nil
+		}
+		h.log.Error("cannot commit; closing all connections until that is over", "cause", err)
+		h.abandon(errCannotCommit)
+		if err := h.join(ctx); err != nil {
+			return err
+		}
+		h.gatherer.open()
+		h.duties.wake.send()
+		h.changes.send()
+		h.log.Info("committing again")
 	}
 }
 
@@ -132,6 +138,7 @@ func (h *Hub) abandon(why error) {
 	h.live.mu.Unlock()
 	h.gatherer.finish(nil)
 	h.endConns(why, everyConn)
+	h.changes.send() // it is off duty
 }
 
 // commit makes one commit of the hub's own, and waits for it.

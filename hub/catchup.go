@@ -1,7 +1,6 @@
 package hub
 
 import (
-	"math"
 	"slices"
 
 	"github.com/hubbub-mq/hubbub/hub/history"
@@ -40,27 +39,30 @@ func (c *catchUp) owesUpTo(seq uint64) bool {
 	return c.behind && c.position < seq
 }
 
-// wantRetained arranges for the retained values under t to be sent, if there are any.
+// wantRetained arranges for the retained values under t to be sent, unless a glance shows that there are none.
 func (f *feed) wantRetained(t *tap, at uint64) {
-	if len(f.live.hub.retained(t.Filter.Filter, 1)) > 0 {
+	if seqs, more := f.live.hub.appendRetained(nil, t.Filter.Filter, "", 1); len(seqs) > 0 || more != "" {
 		f.retains = append(f.retains, retainJob{t, at})
 	}
 }
 
-// retainedPerLock is how many retained values are looked up between two frames.
+func (h *Hub) appendRetained(dst []uint64, filter, from string, limit int) (seqs []uint64, next string) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return h.state.AppendRetained(dst, filter, from, limit)
+}
+
+// retainedPerLock is how many retained values are looked at between two frames.
 const retainedPerLock = 4096
 
-// retained returns at least want of the retained messages under filter, or all there are, in the log's order.
-func (h *Hub) retained(filter string, want int) (seqs []uint64) {
-	for from := ""; ; {
-		h.mu.RLock()
-		seqs, from = h.state.AppendRetained(seqs, filter, from, min(want, retainedPerLock))
-		h.mu.RUnlock()
-		if from == "" || len(seqs) >= want {
-			slices.Sort(seqs)
-			return seqs
-		}
+// retained returns the retained messages under filter, in the log's order.
+func (h *Hub) retained(filter string) []uint64 {
+	seqs, next := h.appendRetained(nil, filter, "", retainedPerLock)
+	for next != "" {
+		seqs, next = h.appendRetained(seqs, filter, next, retainedPerLock)
 	}
+	slices.Sort(seqs)
+	return seqs
 }
 
 // horizon is how far the history may be sent before something else is due.
@@ -114,7 +116,7 @@ func (f *feed) fetchPage(q pageQuery) {
 	var gap bool
 	if q.retained != "" {
 		// A value that is newer than the subscription comes as a live message.
-		page = slices.DeleteFunc(f.live.hub.retained(q.retained, math.MaxInt), func(seq uint64) bool { return seq > q.Through })
+		page = slices.DeleteFunc(f.live.hub.retained(q.retained), func(seq uint64) bool { return seq > q.Through })
 	} else {
 		index, floor := f.live.hub.history()
 		if gap = q.After < floor; gap {

@@ -25,7 +25,10 @@ type Consumer struct{ feed feed }
 func (c *Conn) Consume(ctx context.Context, queue string, o ConsumeOptions, r Receiver) (*Consumer, error) {
 	op := &state.Consume{Queue: queue, Credit: cmp.Or(o.Prefetch, 1), Lease: o.Lease}
 	k := &Consumer{feed{receiver: r, queue: strings.Clone(queue)}}
-	err := c.consume(ctx, op, "prefetch", func(id uint64) error {
+	if err := c.checkConsume(op, "prefetch"); err != nil {
+		return nil, err
+	}
+	err := c.consume(ctx, op, func(id uint64) error {
 		k.feed.takerID = id
 		return c.addFeed(&k.feed)
 	})
@@ -35,14 +38,15 @@ func (c *Conn) Consume(ctx context.Context, queue string, o ConsumeOptions, r Re
 	return k, nil
 }
 
-// consume commits op, and calls register under live.mu before any lease is handed out.
-func (c *Conn) consume(ctx context.Context, op *state.Consume, creditName string, register func(id uint64) error) error {
+func (c *Conn) checkConsume(op *state.Consume, creditName string) error {
 	if op.Credit < 1 || op.Credit > message.MaxBatchItems {
 		return code.BadRequest.Errorf("%s must be from 1 to %d", creditName, message.MaxBatchItems)
 	}
-	if err := cmp.Or(checkQueue(c.Identity(), op.Queue), checkLease(op.Lease)); err != nil {
-		return err
-	}
+	return cmp.Or(checkQueue(c.Identity(), op.Queue), checkLease(op.Lease))
+}
+
+// consume commits op, and calls register under live.mu before any lease is handed out.
+func (c *Conn) consume(ctx context.Context, op *state.Consume, register func(id uint64) error) error {
 	// Giving up here would leave the consumer in the state with nobody to cancel it.
 	_, err := Await(context.WithoutCancel(ctx), func(done func(struct{}, error)) {
 		c.submit(patiently, waiter{done: func(commits []state.Commit, err error) {

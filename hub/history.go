@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"math"
 	"slices"
 	"time"
 
@@ -154,7 +153,7 @@ func (c *Conn) Retained(ctx context.Context, filter string) iter.Seq2[*Delivery,
 		}
 		var d Delivery
 		r := reader{hub: c.hub}
-		for _, seq := range c.hub.retained(filter, math.MaxInt) {
+		for _, seq := range c.hub.retained(filter) {
 			ok, err := r.deliver(seq, &d)
 			if err = cmp.Or(err, ctx.Err(), c.err()); err != nil {
 				yield(nil, err)

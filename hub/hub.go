@@ -157,7 +157,6 @@ func (h *Hub) Close() error {
 	h.closing.Do(func() {
 		h.leave()
 		h.stop(errStopping)
-		h.abandon(errStopping)
 		h.workers.Wait()
 	})
 	return h.Err()

@@ -61,6 +61,11 @@ func (c *Conn) publish(m *message.Message, packetID uint16, done func(Published,
 	if err == nil && stored {
 		err = c.hub.quota.admit(c.ctx, m.Size())
 	}
+	if err != nil && packetID != 0 && c.holdsPacket(p.Origin, packetID) {
+		// It was stored the first time. Refusing the repeat would make the client reuse an id that is still held.
+		done(Published{Duplicate: true}, nil)
+		return
+	}
 	if err != nil {
 		c.refusePublish(w, m, err)
 		return

@@ -45,7 +45,14 @@ func (c *Conn) Receive(ctx context.Context, queue string, o ReceiveOptions) ([]D
 	}
 	h, p := c.hub, &pull{ready: newNudge()}
 	op := &state.Consume{Queue: queue, Credit: cmp.Or(o.Max, 1), Lease: o.Lease, Once: true}
-	err := c.consume(ctx, op, "max", func(id uint64) error {
+	if err := c.checkConsume(op, "max"); err != nil {
+		return nil, err
+	}
+	// Polling an empty queue writes nothing. A node of a cluster may be behind, and must ask the log.
+	if info, err := h.queue(queue); !h.clustered() && (err != nil || o.Wait == 0 && info.Ready == 0) {
+		return nil, err
+	}
+	err := c.consume(ctx, op, func(id uint64) error {
 		p.id, h.live.takers[id] = id, p
 		return nil
 	})

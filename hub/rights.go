@@ -14,7 +14,11 @@ import (
 // QueuePrefix and a name make the topic that addresses one queue.
 const QueuePrefix = state.QueuePrefix
 
-const replyPrefix = "$reply/"
+const (
+	replyPrefix = "$reply/"
+	// bridgeState is where Mosquitto's bridge insists on saying whether it is connected.
+	bridgeState = "$SYS/broker/connection/+/state"
+)
 
 // firstLevel returns a topic's first level with its slash, if it starts with $.
 func firstLevel(name string) string {
@@ -37,7 +41,7 @@ func (c *Conn) checkTopic(id *access.Identity, name string) error {
 	case replyPrefix:
 		return nil // knowing the address is the right to answer it
 	case "$events/", "$SYS/", state.PresencePrefix, state.SharePrefix:
-		if !c.options.Internal {
+		if !c.options.Internal && !topic.Match(bridgeState, name) {
 			return code.Forbidden.Errorf("topics under %s are the hub's own; publish to another", firstLevel(name))
 		}
 	}

@@ -65,6 +65,9 @@ func TestExactlyOnceHoldsAcrossRestartsInBothDirections(t *testing.T) {
 		d = r.device(persistent("d"))
 		same(r, "to release", fmt.Sprint(d.Releasing), fmt.Sprint([]uint16{sent.MQTT.PacketID}))
 		publish(d)
+		r.ok(r.PutChannel(r.t.Context(), hub.Channel{Name: "c", Topic: "t", Schema: []byte(`false`)}))
+		publish(d) // a new message would be refused now
+		r.ok(r.DeleteChannel(r.t.Context(), "c"))
 		d.want()
 		d.Completed(sent.MQTT.PacketID)
 		d.ReleaseInbound(7, func(bool, error) {})

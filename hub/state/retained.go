@@ -45,28 +45,30 @@ func (s *State) clearRetained(name string) {
 	}
 }
 
-// scanRetained visits the values that match filter, by topic, from the given one on.
-func (s *State) scanRetained(filter, from string, visit func(name string, v retainedValue) bool) {
+// scanRetained visits the values that match filter, by topic. It looks at up
+// to limit topics from the given one on, and returns the next if there are more.
+func (s *State) scanRetained(filter, from string, limit int, visit func(retainedValue)) (next string) {
 	prefix := topic.Prefix(filter)
 	s.retained.Ascend(max(prefix, from), func(name string, v retainedValue) bool {
 		if !strings.HasPrefix(name, prefix) || prefix == filter && name != filter {
 			return false
 		}
-		return !topic.Match(filter, name) || visit(name, v)
-	})
-}
-
-// AppendRetained appends up to limit of the retained messages that match filter,
-// starting at the topic from. If there are more, next is the topic to go on from.
-func (s *State) AppendRetained(dst []uint64, filter, from string, limit int) (seqs []uint64, next string) {
-	s.scanRetained(filter, from, func(name string, v retainedValue) bool {
 		if limit--; limit < 0 {
 			next = name
 			return false
 		}
-		dst = append(dst, v.seq)
+		if topic.Match(filter, name) {
+			visit(v)
+		}
 		return true
 	})
+	return next
+}
+
+// AppendRetained appends the retained messages that match filter, among up to
+// limit topics from the given one on. If there are more, next is the first of them.
+func (s *State) AppendRetained(dst []uint64, filter, from string, limit int) (seqs []uint64, next string) {
+	next = s.scanRetained(filter, from, limit, func(v retainedValue) { dst = append(dst, v.seq) })
 	return dst, next
 }
 

@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -74,14 +75,13 @@ func (s *State) enqueueForSession(sess *session, seq uint64, qos uint8, expires 
 }
 
 func (s *State) enqueueRetained(sess *session, f Filter) {
-	s.scanRetained(f.Filter, "", func(_ string, v retainedValue) bool {
+	s.scanRetained(f.Filter, "", math.MaxInt, func(v retainedValue) {
 		s.enqueueForSession(sess, v.seq, min(f.QoS, v.qos), v.expires)
 		if _, sent := sess.tries.Get(v.seq); sent {
 			sess.again.Add(v.seq)
 		} else {
 			sess.asRetained.Add(v.seq)
 		}
-		return true
 	})
 }
 
@@ -150,6 +150,12 @@ func (s *State) interrupt(sess *session, sent uint64) {
 			s.drop(&sess.queue, seq, &s.dropped.Interrupted)
 		}
 	}
+}
+
+// HoldsPacket reports whether a connection's session has a QoS 2 publish under packetID that it has not released.
+func (s *State) HoldsPacket(generation uint64, packetID uint16) bool {
+	sess := s.online[generation]
+	return sess != nil && sess.inbound.Has(uint64(packetID))
 }
 
 // A Step is a client's move in MQTT's acknowledgement flows.
