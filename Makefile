@@ -5,7 +5,7 @@ GOLANGCI ?= bin/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 # The race detector needs cgo, which Go turns off where there is no C compiler.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build run test test-interop lint lint-web bench
+.PHONY: build run test test-interop test-web lint lint-web bench
 
 build: ## bin/hubbub
 	CGO_ENABLED=0 go build -o bin/hubbub ./cmd/hubbub
@@ -16,8 +16,11 @@ run: build ## A hub in local mode; pass flags as ARGS="..."
 test: ## All tests that need only Go
 	go test $(RACE) ./...
 
-test-interop: cmd/hubbub/interop/testdata/webhooks/node_modules ## Tests against other programs; .ci/run installs them
+test-interop: test-web cmd/hubbub/interop/testdata/webhooks/node_modules ## Tests against other programs; .ci/run installs them
 	go test -tags interop ./cmd/hubbub/interop/...
+
+test-web: build web/node_modules ## hubbub.js in Chromium and Node
+	cd web && npm test
 
 lint: $(GOLANGCI) lint-web ## Source and tests
 	$(GOLANGCI) run
