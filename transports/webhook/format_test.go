@@ -139,7 +139,5 @@ func TestAwkwardTextNeverBreaksOrAddsAHeader(t *testing.T) {
 	if got, err := url.ParseQuery(header.Get("Hubbub-Headers")); err != nil || got.Get(awkward) != awkward || got.Get("Authorization") != "a&b=c" {
 		t.Errorf("the message's headers came as %q (%v)", got, err)
 	}
-	if _, sent := header["Idempotency-Key"]; sent {
-		t.Error("an empty Idempotency-Key was sent")
-	}
+
 }

@@ -48,12 +48,13 @@ type received struct {
 	status int
 }
 
-// A responder returns a status, or one of the two values below.
+// A responder returns a status, or one of the values below.
 type responder func(w http.ResponseWriter, r *received) int
 
 const (
-	refuse = -1
-	hang   = -2
+	written = 0 // it has answered by itself
+	refuse  = -1
+	hang    = -2
 )
 
 func always(status int) responder {

@@ -45,17 +45,16 @@ func TestConnectionsAreReused(t *testing.T) {
 	w, receiver := onLoopback(t)
 	w.answer(func(w http.ResponseWriter, _ *received) int {
 		_, _ = w.Write(make([]byte, 4*excerptBytes))
-		return http.StatusOK
+		return written
 	})
 	w.putJSON("q", `{"url":"`+receiver+`","concurrency":4}`, hub.QueueSettings{})
 	w.publish("q", numbered("m", 300)...)
-	w.until(func() bool { return len(w.accepted()) == 300 })
+	w.until(func() bool { return len(w.requests()) == 300 })
 	connections := map[string]bool{}
 	for _, r := range w.requests() {
 		connections[r.RemoteAddr] = true
 	}
-	// net/http may dial for a request that then finds another connection free.
-	if len(connections) > 30 {
+	if len(connections) > 4 {
 		t.Errorf("300 requests took %d connections", len(connections))
 	}
 }
@@ -83,7 +82,7 @@ func TestAHugeResponseIsCutOff(t *testing.T) {
 			_, err = w.Write(chunk)
 		}
 		cutOff <- err != nil
-		return 0
+		return written
 	})
 	w.putJSON("q", `{"url":"`+receiver+`"}`, hub.QueueSettings{})
 	w.publish("q", "m")
@@ -136,4 +135,14 @@ func TestSecretsAreSentButNeverShown(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestASilentEndpointTimesOut(t *testing.T) {
+	w, receiver := onLoopback(t)
+	w.answer(always(hang))
+	w.putJSON("q", `{"url":"`+receiver+`","timeout":"50ms"}`, hub.QueueSettings{})
+	w.publish("q", "m")
+	if got := w.firstAttempt("q"); got.Outcome != Failed || got.Error != "no answer within 50ms" {
+		t.Errorf("the attempt was %+v", got)
+	}
 }

@@ -19,14 +19,8 @@ import (
 	"github.com/hubbub-mq/hubbub/transports/envelope"
 )
 
-const (
-	// Of a response, excerptBytes are kept. The rest is read, so that the
-	// connection can be used again, only up to maxResponseBytes.
-	excerptBytes     = 512
-	maxResponseBytes = 64 << 10
-
-	idleConnectionTimeout = 90 * time.Second
-)
+// excerptBytes is how much of a response is kept.
+const excerptBytes = 512
 
 // A target makes the HTTP requests of one endpoint. It is safe for concurrent use.
 type target struct {
@@ -58,9 +52,6 @@ func (s *Service) newTarget(queue string, stored []byte) (*target, error) {
 		password, _ := user.Password()
 		template.SetBasicAuth(user.Username(), password)
 	}
-	// An empty entry is not sent, but lets net/http repeat a request that met
-	// a connection which the endpoint had just closed as idle.
-	template.Header["Idempotency-Key"] = nil
 	for name, value := range settings.Headers {
 		template.Header.Set(name, value)
 	}
@@ -82,19 +73,9 @@ func (s *Service) newTarget(queue string, stored []byte) (*target, error) {
 	}
 	if t.transport == nil {
 		// Each endpoint has its own connections, so none waits for another's.
-		// There is no Proxy: one would connect on our behalf to any address at all.
-		t.transport = &http.Transport{
-			DialContext:            s.destinations.DialContext,
-			ForceAttemptHTTP2:      true,
-			HTTP2:                  &http.HTTP2Config{SendPingTimeout: defaultTimeout},
-			TLSHandshakeTimeout:    time.Duration(t.Timeout),
-			MaxIdleConnsPerHost:    t.Concurrency,
-			IdleConnTimeout:        idleConnectionTimeout,
-			MaxResponseHeaderBytes: maxResponseBytes,
-			DisableCompression:     true,
-		}
+		t.transport, err = newPool(template.URL, s.destinations)
 	}
-	return t, nil
+	return t, err
 }
 
 func (t *target) close() { (&http.Client{Transport: t.transport}).CloseIdleConnections() }
@@ -143,12 +124,7 @@ func (t *target) exchange(ctx context.Context, method string, header http.Header
 	defer cancel()
 	request := t.template.WithContext(limited)
 	request.Method, request.Header, request.ContentLength = method, header, int64(len(body))
-	request.GetBody = func() (io.ReadCloser, error) {
-		if len(body) == 0 {
-			return http.NoBody, nil
-		}
-		return io.NopCloser(bytes.NewReader(body)), nil
-	}
+	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 	request.Body, _ = request.GetBody()
 
 	response, err := t.transport.RoundTrip(request)
@@ -166,15 +142,13 @@ func (t *target) exchange(ctx context.Context, method string, header http.Header
 	return a
 }
 
-// excerpt returns the start of a response's body, and closes it. The status has
-// been given by now, so a body that breaks off changes nothing.
+// excerpt returns the start of a response's body, and closes it.
 func (t *target) excerpt(response *http.Response) string {
 	defer response.Body.Close()
-	if response.ContentLength == 0 && response.Body == http.NoBody {
+	if response.Body == http.NoBody {
 		return ""
 	}
 	start, _ := io.ReadAll(io.LimitReader(response.Body, int64(excerptBytes+t.hider.longest)))
-	_, _ = io.Copy(io.Discard, io.LimitReader(response.Body, maxResponseBytes))
 	t.hider.hide(start)
 	return string(start[:min(len(start), excerptBytes)])
 }
