@@ -138,14 +138,22 @@ func flagText(flag *kong.Flag, node ast.Node, value any) (string, error) {
 				return "", fmt.Errorf("item %d is not text; put a filter that starts with # or { in quotes", i+1)
 			}
 			items[i] = fmt.Sprint(item)
+			if list, ok := node.(*ast.SequenceNode); ok {
+				items[i] = asTyped(list.Values[i], item)
+			}
 		}
 		return kong.JoinEscaped(items, flag.Tag.Sep), nil
 	}
+	return asTyped(node, value), nil
+}
+
+// asTyped keeps the zeros of a secret or a topic that YAML takes for a number.
+func asTyped(node ast.Node, value any) string {
 	switch node.(type) {
 	case *ast.IntegerNode, *ast.FloatNode:
-		return node.GetToken().Value, nil // a secret of digits keeps its leading zeros
+		return node.GetToken().Value
 	}
-	return fmt.Sprint(value), nil
+	return fmt.Sprint(value)
 }
 
 func declarations(section any) (server.Declarations, error) {

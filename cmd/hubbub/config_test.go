@@ -16,7 +16,7 @@ import (
 
 const declaringConfig = `# A hub for one shop.
 admin_token: 0012345678901234567 # digits, and still text
-deny-publish: [frozen/#, "a,b"]
+deny-publish: [frozen/#, "a,b", 1.10]
 history:
 
 channels:
@@ -51,7 +51,7 @@ func TestFileDeclaresQueuesAndChannelsHoweverItIsSaved(t *testing.T) {
 	admin.Must("POST", "/v1/topics/orders/1", `{"total": 5}`, nil)
 	admin.Must("POST", "/v1/topics/orders/2", `{"total": 500}`, nil)
 	admin.Must("POST", "/v1/queues/direct/messages", "", nil)
-	for topic, want := range map[string]code.Code{"orders/3": code.InvalidMessage, "frozen/1": code.Forbidden, "a,b": code.Forbidden} {
+	for topic, want := range map[string]code.Code{"orders/3": code.InvalidMessage, "frozen/1": code.Forbidden, "a,b": code.Forbidden, "1.10": code.Forbidden} {
 		if err := admin.Try("POST", "/v1/topics/"+topic, "{}"); !errors.Is(err, want) {
 			t.Errorf("%s: got %v, want %s", topic, err, want)
 		}

@@ -142,6 +142,9 @@ func (cmd *keyRotateCmd) Run(ctx context.Context) error {
 		return fmt.Errorf("there is no key %q; `hubbub key list` shows those that exist", cmd.Name)
 	}
 	key := list.Keys[i]
+	if key.Kind != "key" {
+		return fmt.Errorf("%s is proved by a %s, which the hub does not generate; replace it with `hubbub key create`", key.Name, key.Kind)
+	}
 	return cmd.putKey(ctx, key.Name, access.KeySettings{Admin: key.Admin, Grants: key.Grants, Expires: key.Expires, Rotate: true})
 }
 

@@ -45,12 +45,14 @@ func (a *Authenticator) PutKey(ctx context.Context, editor Editor, name string, 
 	if !exists {
 		key.Name, key.Created = name, time.Now().UTC().Truncate(time.Second)
 	}
+	// Looking for another admin reads every key, which an import of thousands must not do for each.
+	mayLockOut := key.Admin || a.LocalMode()
 	key.Admin, key.Grants, key.Expires = s.Admin, s.Grants, s.Expires
 	secret, err := key.setProof(s)
 	if err != nil {
 		return info, false, err
 	}
-	if !a.lastingAdmin(key) {
+	if mayLockOut && !a.lastingAdmin(key) {
 		if err := a.keepAnAdminBesides(name); err != nil {
 			return info, false, err
 		}

@@ -28,6 +28,8 @@ var routes = []route{
 	{pattern: "GET /hubbub.js", least: nobody},
 	{pattern: "GET /v1/openapi.json", least: nobody},
 	{pattern: "GET /v1/cursor", least: stranger},
+	{pattern: "GET /metrics", least: admin},
+	{pattern: "GET /debug/pprof/{name...}", path: "/debug/pprof/goroutine", least: admin},
 
 	{pattern: "POST /v1/topics/{topic...}", path: "/v1/topics/mine/a", least: holder},
 	{pattern: "POST /v1/topics/{topic...}", path: "/v1/topics/mine/a?reply_to=theirs/a", least: admin},

@@ -47,9 +47,11 @@ func (s *Server) assemble(ctx context.Context, st store.Store, peers store.Peers
 	s.registerDiagnostics()
 
 	s.workers = map[string]func(context.Context) error{
-		"hub":        s.watchHub,
-		"local mode": s.endLocalMode,
-		"webhooks":   webhooks.Run,
+		"hub":      s.watchHub,
+		"webhooks": webhooks.Run,
+	}
+	if s.auth.LocalMode() {
+		s.workers["local mode"] = s.endLocalMode
 	}
 	s.closeAdapters = sync.OnceFunc(func() {
 		api.Close()

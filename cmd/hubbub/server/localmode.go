@@ -10,20 +10,12 @@ import (
 // endLocalMode waits for the first key, and then disconnects those who came in
 // without one. They would otherwise stay admins for as long as they liked.
 func (s *Server) endLocalMode(ctx context.Context) error {
-	if !s.config.access().Local() {
-		return nil
-	}
-	wasLocal := false
 	for changed := s.hub.Changed(); s.auth.LocalMode(); changed = s.hub.Changed() {
-		wasLocal = true
 		select {
 		case <-changed:
 		case <-ctx.Done():
 			return nil
 		}
-	}
-	if !wasLocal {
-		return nil
 	}
 	s.config.Logger.Warn("local mode has ended with the first key: every client now needs a credential")
 	conn, err := s.hub.Connect(hub.ConnOptions{Identity: access.Local(), Protocol: "server", Internal: true})
