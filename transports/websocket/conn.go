@@ -23,13 +23,14 @@ const (
 )
 
 // A conn is one client. One goroutine at a time, the reader, performs its ops
-// and in the end releases it. Anyone may end it, by cancelling its context.
+// and in the end releases it. Anyone may end it.
 type conn struct {
 	server      *Server
 	credentials access.Credentials // of the handshake, less any secret
 	compress    bool
-	ctx         context.Context
-	end         context.CancelCauseFunc
+	ctx         context.Context // its cause is why the connection ended
+	cancel      context.CancelCauseFunc
+	started     atomic.Bool
 
 	ws     *gorilla.Conn
 	socket socket
@@ -53,15 +54,24 @@ func newConn(s *Server, r *http.Request) *conn {
 		credentials:   access.Credentials{Certificate: presented.Certificate, RemoteAddr: presented.RemoteAddr},
 		subscriptions: map[ref]*subscription{},
 	}
-	c.ctx, c.end = context.WithCancelCause(s.ctx)
+	c.ctx, c.cancel = context.WithCancelCause(context.Background())
 	return c
 }
 
 // start takes over from the HTTP handler.
 func (c *conn) start() {
+	c.started.Store(true)
 	c.keepalive.start(c)
-	context.AfterFunc(c.ctx, c.sayGoodbye)
 	go c.read()
+}
+
+// end makes the reader close the connection. The first cause counts. It does
+// not block, and may come before the upgrade.
+func (c *conn) end(cause error) {
+	c.cancel(cause)
+	if c.started.Load() {
+		c.sayGoodbye()
+	}
 }
 
 var frameBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
@@ -155,14 +165,7 @@ func (c *conn) close() {
 		c.linger()
 	}
 	_ = c.socket.Close()
-	c.server.conns.Done()
-}
-
-// release undoes a connection that never started.
-func (c *conn) release() {
-	c.end(nil)
-	c.leaveHub()
-	c.server.conns.Done()
+	c.server.forget(c)
 }
 
 func (c *conn) leaveHub() {

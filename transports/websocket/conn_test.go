@@ -28,6 +28,7 @@ func TestHandshakeIsRefusedWithAStatus(t *testing.T) {
 	local.wantRefusal("", foreign, http.StatusForbidden)
 	local.wantRefusal("?auth=op", foreign, http.StatusForbidden)
 	local.wantRefusal("?compress=maybe", nil, http.StatusBadRequest)
+	local.wantRefusal("?auth=secret", nil, http.StatusBadRequest)
 	secured.wantRefusal("", nil, http.StatusUnauthorized)
 	secured.wantRefusal("?token=wrong", nil, http.StatusUnauthorized)
 
@@ -179,4 +180,19 @@ func TestOnlyAClientThatAsksGetsCompressedFrames(t *testing.T) {
 			t.Errorf("%q: the frame starts % x", query, header)
 		}
 	}
+}
+
+func TestWaitingRequestsAreBounded(t *testing.T) {
+	c := start(t, setup{}).dial("")
+	for n := range 1001 {
+		c.send(`{"op":"request","ref":%d,"topic":"nobody","timeout":"2m"}`, n)
+	}
+	c.want(`{"op":"error","ref":1000,"code":"limit_reached"}`)
+}
+
+func TestBrokenFramingClosesWith1002(t *testing.T) {
+	c := start(t, setup{}).dial("")
+	_, err := c.NetConn().Write([]byte("\x81\x02{}")) // a client must mask
+	must(t, err)
+	c.wantClose(gorilla.CloseProtocolError)
 }

@@ -10,7 +10,6 @@ package websocket
 
 import (
 	"cmp"
-	"context"
 	"net/http"
 	"sync"
 	"time"
@@ -40,12 +39,11 @@ type Server struct {
 	config        Config
 	router        *rest.Router
 	maxFrameBytes int64
+	open          sync.WaitGroup // counts conns
 
-	ctx  context.Context // the parent of every connection's
-	stop context.CancelCauseFunc
-
-	mu    sync.Mutex // keeps conns from growing once Close waits
-	conns sync.WaitGroup
+	mu      sync.Mutex
+	conns   map[*conn]struct{}
+	stopped bool
 }
 
 // Register serves /v1/ws on router until [Server.Close].
@@ -54,8 +52,7 @@ func Register(router *rest.Router, config Config) *Server {
 	config.AuthTimeout = cmp.Or(config.AuthTimeout, 10*time.Second)
 	// JSON can spend six bytes on one byte of a body.
 	maxFrameBytes := max(8<<20, 6*int64(config.Hub.Limits().BodyBytes)+2<<20)
-	s := &Server{config: config, router: router, maxFrameBytes: maxFrameBytes}
-	s.ctx, s.stop = context.WithCancelCause(context.Background())
+	s := &Server{config: config, router: router, maxFrameBytes: maxFrameBytes, conns: map[*conn]struct{}{}}
 	router.Public("GET /v1/ws", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if err := s.accept(w, r); err != nil {
 			router.Fail(w, r, err)
@@ -64,36 +61,52 @@ func Register(router *rest.Router, config Config) *Server {
 	return s
 }
 
+var errStopping = code.Unavailable.Errorf("the hub is stopping; reconnect and resume")
+
 // Close tells every client to come back later, and waits until they have gone.
 func (s *Server) Close() {
 	s.mu.Lock()
-	s.stop(code.Unavailable.Errorf("the hub is stopping; reconnect and resume"))
+	s.stopped = true
+	for c := range s.conns {
+		c.end(errStopping)
+	}
 	s.mu.Unlock()
-	s.conns.Wait()
+	s.open.Wait()
 }
 
 // admit counts in a connection, unless the server has stopped.
-func (s *Server) admit() error {
+func (s *Server) admit(c *conn) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	err := context.Cause(s.ctx)
-	if err == nil {
-		s.conns.Add(1)
+	if s.stopped {
+		return errStopping
 	}
-	return err
+	s.conns[c] = struct{}{}
+	s.open.Add(1)
+	return nil
+}
+
+func (s *Server) forget(c *conn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.conns, c)
+	s.open.Done()
 }
 
 // accept turns a request into a running connection, or says why not.
 func (s *Server) accept(w http.ResponseWriter, r *http.Request) error {
 	query := rest.Query(r)
-	authLater, compress := query.String("auth") == "op", query.Bool("compress")
+	authLater, compress := query.Has("auth"), query.Bool("compress")
+	if authLater && query.String("auth") != "op" {
+		query.Refuse("auth", code.BadRequest.Errorf(`its only value is "op"; a token goes in ?token=`))
+	}
 	if err := query.Err(); err != nil {
 		return err
 	}
-	if err := s.admit(); err != nil {
+	c := newConn(s, r)
+	if err := s.admit(c); err != nil {
 		return err
 	}
-	c := newConn(s, r)
 	c.compress = compress && offersDeflate(r.Header)
 	var err error
 	if !authLater {
@@ -103,7 +116,8 @@ func (s *Server) accept(w http.ResponseWriter, r *http.Request) error {
 		err = c.upgrade(w, r)
 	}
 	if c.ws == nil {
-		c.release()
+		c.leaveHub()
+		s.forget(c)
 		return err
 	}
 	c.start()

@@ -36,7 +36,7 @@ func (o *subscribeOp) perform(c *conn, r ref) error {
 	if err != nil {
 		return err
 	}
-	if queue, isQueue := strings.CutPrefix(o.Topic, "$queue/"); isQueue {
+	if queue, isQueue := strings.CutPrefix(o.Topic, hub.QueuePrefix); isQueue {
 		err = o.consume(s, queue)
 	} else {
 		err = o.listen(s)
