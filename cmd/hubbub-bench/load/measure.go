@@ -2,7 +2,6 @@ package load
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -83,11 +82,23 @@ func ownCPU() float64 {
 	return stat.CPUTime()
 }
 
+// recordLatencies takes them in order of arrival. A long run would hide a bad moment, so it also gives
+// the highest p99 of any thousand in a row, which at the paced rate is a second.
 func (t *trial) recordLatencies(all []time.Duration) {
-	slices.Sort(all)
-	for _, percent := range []int{50, 99} {
-		t.record(fmt.Sprint("p", percent), 1e6*all[len(all)*percent/100].Seconds(), micros)
+	worst := 0.0
+	for thousand := range slices.Chunk(all, 1000) {
+		if len(thousand) == min(1000, len(all)) {
+			worst = max(worst, percentile(thousand, 99))
+		}
 	}
+	t.record("p50", percentile(all, 50), micros)
+	t.record("p99", percentile(all, 99), micros)
+	t.record("worst p99", worst, micros)
+}
+
+// percentile is in microseconds.
+func percentile(all []time.Duration, percent int) float64 {
+	return 1e6 * slices.Sorted(slices.Values(all))[len(all)*percent/100].Seconds()
 }
 
 func (t *trial) recordMemory(name string) error {

@@ -1,0 +1,54 @@
+package load
+
+import (
+	"errors"
+	"sync/atomic"
+	"time"
+)
+
+// reclaimLatency lets go of a large backlog, of which a sleeping queue is still owed a thousandth,
+// and measures until half of its space is back.
+func reclaimLatency(t *trial) error {
+	const least = 200_000 // or the store is too small to be worth reclaiming
+	if err := t.createQueue("sleeping", `{"topics":["backlog/+/rare"]}`); err != nil {
+		return err
+	}
+	f, err := startFlow(t, qos1, pacedQoS1)
+	if err != nil {
+		return err
+	}
+	empty, full := t.DiskBytes(), int64(0)
+	err = t.within(func(t *trial) error {
+		t.name = "backlog"
+		_, err := storeAll(t, protocol{prepare: queue{}.create, publish: withRareTopic}, bulk, max(least, t.scaled(5_000_000)))
+		full = t.DiskBytes()
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	var reclaimed atomic.Bool
+	deadline := time.Now().Add(3 * time.Minute)
+	t.repeat(func() error {
+		reclaimed.Store(t.DiskBytes() <= (empty+full)/2)
+		if !reclaimed.Load() && time.Now().After(deadline) {
+			return errors.New("the space of a deleted queue did not come back")
+		}
+		return t.sleep(time.Second / 4)
+	})
+	took, err := t.timed(func() error { _, err := f.runUntil(t, &reclaimed); return err })
+	if err == nil {
+		t.recordLatencies(f.latencies)
+		t.record("half the space back", took.Seconds(), seconds)
+	}
+	return err
+}
+
+func withRareTopic(t *trial, id, topic string) (publisher, error) {
+	return mqtt{qos: 1, suffix: func(topic []byte, n int) []byte {
+		if n%1000 == 0 {
+			return append(topic, "/rare"...)
+		}
+		return topic
+	}}.publisher(t, id, topic)
+}
