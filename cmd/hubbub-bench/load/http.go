@@ -88,7 +88,7 @@ type caller struct {
 func (c *caller) request(head string, body []byte) error {
 	c.out = append(append(c.out, head...), "Content-Length: "...)
 	c.out = append(append(strconv.AppendInt(c.out, int64(len(body)), 10), "\r\n\r\n"...), body...)
-	return c.link.flush()
+	return c.flush()
 }
 
 func (c *caller) response() ([]byte, error) {

@@ -62,10 +62,7 @@ func (w *worker) next(see func([]byte) error) error {
 	}
 	const open, field = `{"receipts":[`, `"receipt":"`
 	w.receipts = append(w.receipts[:0], open...)
-	for rest, found := batch, true; ; {
-		if _, rest, found = bytes.Cut(rest, []byte(field)); !found {
-			break
-		}
+	for _, rest, found := bytes.Cut(batch, []byte(field)); found; _, rest, found = bytes.Cut(rest, []byte(field)) {
 		w.receipts = append(append(append(w.receipts, '"'), rest[:bytes.IndexByte(rest, '"')+1]...), ',')
 	}
 	if err := see(batch); err != nil || len(w.receipts) == len(open) {
