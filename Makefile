@@ -5,13 +5,23 @@ GOLANGCI ?= bin/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 # The race detector needs cgo, which Go turns off where there is no C compiler.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build run test test-interop test-web lint lint-web bench
+.PHONY: build run cluster test test-interop test-web lint lint-web bench
 
 build: ## bin/hubbub
 	CGO_ENABLED=0 go build -o bin/hubbub ./cmd/hubbub
 
 run: build ## A hub in local mode; pass flags as ARGS="..."
 	bin/hubbub serve $(ARGS)
+
+cluster: build ## Three nodes on loopback: HTTP on 8081 to 8083, MQTT on 1884 to 1886
+	@mkdir -p hubbub-cluster && cd hubbub-cluster && umask 077 && \
+	{ test -s secret || od -An -N16 -tx1 /dev/urandom | tr -d ' \n' >secret; } && \
+	trap 'kill $$nodes 2>/dev/null; wait' INT TERM && \
+	for n in 1 2 3; do \
+		HUBBUB_CLUSTER_SECRET=$$(cat secret) ../bin/hubbub serve --node n$$n --data n$$n \
+			--http 127.0.0.1:808$$n --mqtt 127.0.0.1:$$((1883 + n)) --cluster 127.0.0.1:742$$n \
+			--peers 127.0.0.1:7421,127.0.0.1:7422,127.0.0.1:7423 $(ARGS) & nodes="$$nodes $$!"; \
+	done && wait
 
 test: ## All tests that need only Go
 	go test $(RACE) ./...

@@ -20,6 +20,11 @@ type cli struct {
 	Token   tokenCmd   `cmd:"" help:"Sign short-lived credentials."`
 	Version versionCmd `cmd:"" help:"Print the version."`
 
+	Backup  backupCmd  `cmd:"" help:"Back up a running hub."`
+	Restore restoreCmd `cmd:"" help:"Make a new data directory from a backup."`
+	Check   checkCmd   `cmd:"" help:"Verify a stopped hub's data, changing nothing."`
+	Cluster clusterCmd `cmd:"" help:"Set up and watch a cluster."`
+
 	Pub     pubCmd     `cmd:"" help:"Publish a message, or one for each line of input."`
 	Sub     subCmd     `cmd:"" help:"Print messages as they are published."`
 	Request requestCmd `cmd:"" help:"Publish a request and print its reply."`

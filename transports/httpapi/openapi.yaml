@@ -450,6 +450,22 @@ paths:
       responses:
         "204": {description: Done.}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/backup:
+    get:
+      operationId: backup
+      tags: [hub]
+      summary: Stream a backup of the whole hub
+      responses:
+        "200": {description: What hubbub restore reads. A failure midway breaks the connection., content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/cluster:
+    get:
+      operationId: getCluster
+      tags: [hub]
+      summary: List the nodes of the cluster, as its leader sees them
+      responses:
+        "200": {description: A single node lists none., content: {application/json: {schema: {$ref: "#/components/schemas/Cluster"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/openapi.json:
     get:
       operationId: openAPI
@@ -515,6 +531,17 @@ components:
       content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
 
   schemas:
+    Cluster:
+      type: object
+      required: [nodes]
+      properties:
+        node: {type: string, description: The node that answered.}
+        nodes:
+          type: array
+          items:
+            type: object
+            required: [name, leader, online, current, lag]
+            properties: {name: {type: string}, leader: {type: boolean}, online: {type: boolean}, current: {type: boolean}, lag: {type: integer}}
     Duration: {type: string, pattern: "^(0|([0-9.]+(ns|us|µs|ms|s|m|h|d))+)$", examples: [30s, 7d]}
     Code:
       enum:

@@ -78,6 +78,7 @@ func (s *Server) start(ctx context.Context) error {
 	if err := s.assemble(ctx, store, store.Peers()); err != nil {
 		return err
 	}
+	s.serveStore(store)
 	if err := s.checkExposure(); err != nil {
 		return err
 	}
