@@ -33,8 +33,9 @@ const (
 	skippedBit    = 1 << 63 // of the sequence
 	tombstoneBit  = 1 << 62 // of the sequence
 
-	// maxSequence is far beyond any real stream. It spares hashing most garbage.
-	maxSequence = 1 << 48
+	// Beyond any real stream. They spare hashing nearly all that is no record.
+	maxSequence     = 1 << 48
+	maxSubjectBytes = 64
 )
 
 // Kind says what a record stands for.
@@ -164,6 +165,9 @@ func (r *Record) parse(data []byte, hash *highwayhash.Digest64) int {
 		return 0
 	}
 	r.Subject, r.Payload = data[headBytes:subjectEnd], data[bodyStart:size-hashBytes]
+	if !r.plausible() {
+		return 0
+	}
 	hash.Reset()
 	_, _ = hash.Write(data[4:20])
 	_, _ = hash.Write(r.Subject)
@@ -187,6 +191,14 @@ func (r *Record) parse(data []byte, hash *highwayhash.Digest64) int {
 		r.Kind = Message
 	}
 	return size
+}
+
+// plausible reports whether r is empty, as a tombstone is, or has a subject like ours.
+func (r *Record) plausible() bool {
+	if len(r.Subject) == 0 {
+		return len(r.Payload) == 0
+	}
+	return len(r.Subject) <= maxSubjectBytes && 'a' <= r.Subject[0] && r.Subject[0] <= 'z'
 }
 
 func newHash(name string) *highwayhash.Digest64 {
