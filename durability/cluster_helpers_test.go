@@ -3,6 +3,7 @@ package durability
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -18,9 +19,14 @@ type testCluster struct {
 	nodes   []*Store
 }
 
+// running bounds how many clusters share the machine. Starved of time, Raft never keeps a leader.
+var running = make(chan struct{}, 2*runtime.GOMAXPROCS(0)+1)
+
 var nodeNames = []string{"a", "b", "c"}
 
 func planCluster(t *testing.T, dir string) *testCluster {
+	running <- struct{}{}
+	t.Cleanup(func() { <-running })
 	configs, err := loopbackCluster(dir, nodeNames)
 	must(t, err)
 	c := &testCluster{t, configs, make([]*Store, len(configs))}

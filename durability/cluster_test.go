@@ -241,6 +241,11 @@ func singleNodeIsConvertedOnACopy(t *testing.T) {
 
 func TestBadClusterSettingsAreRefusedBeforeAnythingIsWritten(t *testing.T) {
 	t.Parallel()
+	sound := func() Config {
+		configs, err := loopbackCluster(t.TempDir(), nodeNames)
+		must(t, err)
+		return configs[0]
+	}
 	for says, change := range map[string]func(*Cluster){
 		"node name":            func(c *Cluster) { c.Node = "a b" },
 		"3 or 5":               func(c *Cluster) { c.Peers = c.Peers[:2] },
@@ -249,7 +254,7 @@ func TestBadClusterSettingsAreRefusedBeforeAnythingIsWritten(t *testing.T) {
 		"--cluster-secret":     func(c *Cluster) { c.Secret = "short" },
 		"hubbub cluster certs": func(c *Cluster) { c.TLSDir = t.TempDir() },
 	} {
-		config := planCluster(t, t.TempDir()).configs[0]
+		config := sound()
 		change(config.Cluster)
 		_, err := Open(t.Context(), config)
 		wantError(t, err, says)
@@ -258,7 +263,7 @@ func TestBadClusterSettingsAreRefusedBeforeAnythingIsWritten(t *testing.T) {
 		}
 	}
 	// Only validated, so that nothing is dialled even if the check breaks.
-	remote := planCluster(t, t.TempDir()).configs[0].Cluster
+	remote := sound().Cluster
 	remote.Peers[2] = "node.invalid:7000"
 	wantError(t, remote.Check(), "mutual TLS")
 }

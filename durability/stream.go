@@ -167,10 +167,14 @@ func (e *engine) retry(ctx context.Context, bytes int, try func(context.Context)
 	if !e.clustered {
 		return e.explain(try(ctx))
 	}
+	timeout := attemptTimeout + time.Duration(bytes)*attemptPerByte
 	for start := time.Now(); ; {
-		attemptCtx, cancel := context.WithTimeout(ctx, attemptTimeout+time.Duration(bytes)*attemptPerByte)
+		attemptCtx, cancel := context.WithTimeout(ctx, timeout)
 		err := try(attemptCtx)
 		cancel()
+		if errors.Is(err, context.DeadlineExceeded) {
+			timeout += timeout / 4 // the leader may be there, and slow
+		}
 		switch {
 		case !isPassing(err) || e.ctx.Err() != nil:
 			return e.explain(err)

@@ -30,17 +30,17 @@ func wantRun(t *testing.T, cmd *exec.Cmd, status int, phrases ...string) {
 	}
 }
 
-// A counter publishes 1, 2, 3... to the queue "numbers", each until it is acknowledged.
-type counter struct {
+// A tally publishes 1, 2, 3... to the queue "numbers", each until it is acknowledged.
+type tally struct {
 	acknowledged atomic.Int64
 	stop         func()
 }
 
-func startCounting(t *testing.T, through ...hubbubtest.Client) *counter {
+func startCounting(t *testing.T, through ...hubbubtest.Client) *tally {
 	through[0].Must(http.MethodPut, "/v1/queues/numbers", `{"topics":["numbers"]}`, nil)
 	var stopping atomic.Bool
 	var running sync.WaitGroup
-	c := &counter{stop: func() { stopping.Store(true); running.Wait() }}
+	c := &tally{stop: func() { stopping.Store(true); running.Wait() }}
 	t.Cleanup(c.stop)
 	running.Go(func() {
 		for try := 0; !stopping.Load(); try++ {
@@ -54,7 +54,7 @@ func startCounting(t *testing.T, through ...hubbubtest.Client) *counter {
 }
 
 // advance waits for more numbers to be acknowledged, and returns the last.
-func (c *counter) advance(t *testing.T) int64 {
+func (c *tally) advance(t *testing.T) int64 {
 	t.Helper()
 	goal := c.acknowledged.Load() + 20
 	hubbubtest.Eventually(t, "more is acknowledged", func() bool { return c.acknowledged.Load() >= goal })

@@ -69,6 +69,8 @@ var routes = []route{
 	{pattern: "PUT /v1/channels/{name}", path: "/v1/channels/things", body: `{"topic": "mine/things/+"}`, least: admin},
 	{pattern: "DELETE /v1/channels/{name}", path: "/v1/channels/things", least: admin},
 
+	{pattern: "GET /v1/backup", least: admin},
+	{pattern: "GET /v1/cluster", least: admin},
 	{pattern: "GET /v1/keys", least: admin},
 	{pattern: "PUT /v1/keys/{name}", body: "{}", least: admin},
 	{pattern: "DELETE /v1/keys/{name}", path: "/v1/keys/missing", least: admin, outcome: code.NotFound},
