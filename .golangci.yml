@@ -15,6 +15,9 @@ linters:
     - unconvert
     - usestdlibvars
     - wastedassign
+  settings:
+    misspell:
+      ignore-rules: [mosquitto]
   exclusions:
     presets: [std-error-handling] # Close, Flush, printing
 
