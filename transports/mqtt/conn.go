@@ -50,6 +50,8 @@ type conn struct {
 	silence     time.Duration // how long the client may send nothing; 0 is forever
 	deadlineSet time.Time
 	flooded     bool // the last read was a large one
+	drained     bool // it took all there was
+	woken       bool // it followed one that did, and no PUBLISH has been handled since
 	persistent  bool // CONNECT asked for a session that outlives the connection
 	bridge      bool // the client is another broker
 	goodbye     hub.Goodbye
@@ -86,6 +88,12 @@ func (c *conn) run() {
 func (c *conn) handle(f wire.Frame) error {
 	switch f.Type {
 	case wire.PUBLISH:
+		if c.woken {
+			// Go wakes connections in the reverse of the order in which their bytes
+			// came. Give way, so as not to overtake a SUBSCRIBE that arrived earlier.
+			c.woken = false
+			runtime.Gosched()
+		}
 		return c.inbound.publish(f)
 	case wire.PUBACK, wire.PUBREC, wire.PUBREL, wire.PUBCOMP:
 		ack, err := wire.DecodeAck(c.dialect.Version, f)
@@ -148,7 +156,8 @@ func (c *conn) Read(p []byte) (int, error) {
 		_ = c.out.SetReadDeadline(c.deadlineSet.Add(c.silence + keepAliveSlack)) // or else reading fails
 	}
 	n, err := c.out.Read(p)
-	if c.flooded = n > wire.FloodBytes/2; err != nil {
+	c.flooded, c.drained, c.woken = n > wire.FloodBytes/2, n < len(p), c.drained
+	if err != nil {
 		err = c.readError(err)
 	}
 	return n, err
