@@ -26,7 +26,7 @@ cluster: build ## Three nodes on loopback: HTTP on 8081 to 8083, MQTT on 1884 to
 test: ## All tests that need only Go
 	go test $(RACE) ./...
 
-test-interop: test-web cmd/hubbub/interop/testdata/webhooks/node_modules ## Tests against other programs; .ci/run installs them
+test-interop: test-web $(addprefix cmd/hubbub/interop/testdata/,mqtt/node_modules webhooks/node_modules) ## Tests against other programs; .ci/run installs them
 	go test -tags interop ./cmd/hubbub/interop/...
 
 test-web: build web/node_modules ## hubbub.js in Chromium and Node
