@@ -93,10 +93,10 @@ func TestTokensReachNoLogAndNoAnswer(t *testing.T) {
 			answers.WriteString(s.do(line+"?bad=%zz&token="+token, "").body)
 			answers.WriteString(s.as(token).do(line, "").body)
 		}
-		if said := s.log.String() + answers.String(); strings.Contains(said, token) {
+		if said := s.logged() + answers.String(); strings.Contains(said, token) {
 			t.Errorf("%s is in %s", token, said)
 		}
 	}
-	equal(t, "refused logins are logged", strings.Contains(s.log.String(), "login refused"), true)
+	equal(t, "refused logins are logged", strings.Contains(s.logged(), "login refused"), true)
 	equal(t, "the challenge", s.get("/v1/queues").header.Get("WWW-Authenticate"), `Bearer realm="hubbub"`)
 }

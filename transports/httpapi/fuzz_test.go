@@ -36,7 +36,7 @@ func FuzzRequests(f *testing.F) {
 		w := httptest.NewRecorder()
 		s.router.ServeHTTP(w, r)
 		if w.Code == http.StatusInternalServerError || w.Code/100 == 3 || w.Body.Len() > 0 && !json.Valid(w.Body.Bytes()) {
-			t.Fatalf("%d %s\n%s", w.Code, w.Body, s.log)
+			t.Fatalf("%d %s\n%s", w.Code, w.Body, s.logged())
 		}
 	})
 }

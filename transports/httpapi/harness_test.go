@@ -2,15 +2,14 @@ package httpapi_test
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"encoding/json"
 	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -51,7 +50,7 @@ type site struct {
 	api    *httpapi.API
 	router *rest.Router
 	server *httptest.Server
-	log    *logBuffer
+	log    *os.File
 	token  string
 }
 
@@ -61,7 +60,10 @@ func start(t testing.TB, tweaks ...func(*setup)) site {
 	for _, tweak := range tweaks {
 		tweak(&config)
 	}
-	s := site{t: t, log: &logBuffer{}, token: config.access.AdminToken}
+	log, err := os.CreateTemp(t.TempDir(), "log")
+	must(err)
+	t.Cleanup(func() { log.Close() })
+	s := site{t: t, log: log, token: config.access.AdminToken}
 	logger := slog.New(slog.NewTextHandler(s.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	s.hub = hubtest.Start(t, config.hub, func(c *hub.Config) { c.Logger = logger })
 	config.access.Logger, config.api.Hub = logger, s.hub
@@ -317,19 +319,8 @@ func (e *events) ends(c code.Code) {
 	}
 }
 
-type logBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *logBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
+func (s site) logged() string {
+	text, err := os.ReadFile(s.log.Name())
+	must(err)
+	return string(text)
 }
