@@ -12,10 +12,10 @@ import (
 // A ref is the client's number for an op, and for the subscription that it makes.
 type ref int64
 
-const (
-	noRef   ref = -1
-	refBits     = 53 // what JavaScript counts exactly
-)
+const noRef ref = -1
+
+// refBits is as far as JavaScript counts exactly.
+const refBits = 53
 
 // An op is a decoded frame from the client.
 type op interface {
