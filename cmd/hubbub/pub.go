@@ -24,7 +24,7 @@ const maxInputBytes = 8 << 20
 
 // messageFlags describe one message.
 type messageFlags struct {
-	Body *string `arg:"" optional:"" help:"The body. Without it, standard input is read."`
+	Body *string `arg:"" optional:"" help:"The body. Without it, or with -, standard input is read."`
 
 	ID            string          `group:"Message" help:"Makes a repeat within 10 minutes harmless. With --lines, each gets ID-1, ID-2 and so on."`
 	Key           string          `group:"Message" help:"A queue hands out the messages of one key one at a time, in order."`
@@ -50,9 +50,11 @@ func (f *messageFlags) message(topic string) (client.Message, error) {
 	return m, nil
 }
 
+func (f *messageFlags) hasBody() bool { return f.Body != nil && *f.Body != "-" }
+
 // body returns the argument, or else all of standard input.
 func (f *messageFlags) body(ctx context.Context) ([]byte, error) {
-	if f.Body != nil {
+	if f.hasBody() {
 		return []byte(*f.Body), nil
 	}
 	if isTerminal(os.Stdin) {
@@ -106,7 +108,7 @@ func (s *sending) send(ctx context.Context, topic string, retain, volatile bool)
 	m.ReplyTo, m.Delay, m.Retain, m.Volatile = s.ReplyTo, time.Duration(s.Delay), retain, volatile
 	byLine := s.Lines || s.Envelopes
 	switch {
-	case byLine && s.Body != nil:
+	case byLine && s.hasBody():
 		return errors.New("--lines and --envelopes read standard input; leave out the body")
 	case s.Envelopes && (m.HeaderBytes() > 0 || m.TTL != 0 || m.Delay != 0 || retain || volatile):
 		return errors.New("with --envelopes each line describes its own message; leave out the message flags")

@@ -45,6 +45,13 @@ type namedQueue struct {
 	Name string `arg:"" help:"The queue. NAME:dead and NAME:invalid hold what failed in it."`
 }
 
+func (q namedQueue) Validate() error {
+	if q.Name == "" {
+		return errors.New("name a queue; `hubbub queue list` shows them")
+	}
+	return nil
+}
+
 type queueCreateCmd struct {
 	Name          string            `arg:"" help:"A name for the queue, such as orders."`
 	Topic         []string          `short:"t" sep:"none" placeholder:"FILTER" help:"Keep a copy of each message that matches. Repeat it for more."`

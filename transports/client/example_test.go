@@ -103,7 +103,7 @@ func ExampleClient_Begin() {
 	must(c.Publish(ctx, client.Message{Topic: client.QueueTopic("orders"), Body: []byte("two teas")}))
 
 	tx := c.Begin()
-	defer tx.Rollback(ctx) // does nothing once committed
+	defer func() { _ = tx.Rollback(ctx) }() // does nothing once committed
 	for _, order := range must(tx.Receive(ctx, "orders", client.ReceiveOptions{Max: 100, Wait: 20 * time.Second})) {
 		tx.Publish(client.Message{Topic: client.QueueTopic("billing"), Body: order.Body})
 		tx.Publish(client.Message{Topic: client.QueueTopic("shipping"), Body: order.Body})

@@ -11,16 +11,13 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
+	"github.com/hubbub-mq/hubbub/cmd/hubbub/hubbubtest"
 	"github.com/hubbub-mq/hubbub/transports/client"
 )
 
-// patience bounds every wait. No test should come near it.
-const patience = time.Minute
-
 func testContext(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), hubbubtest.Patience)
 	t.Cleanup(cancel)
 	return ctx
 }
@@ -45,15 +42,6 @@ func wantError(t *testing.T, err, kind error, text string) {
 	t.Helper()
 	if err == nil || kind != nil && !errors.Is(err, kind) || !strings.Contains(err.Error(), text) {
 		t.Fatalf("got the error %v; want %v, saying %q", err, kind, text)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
 	}
 }
 
@@ -173,7 +161,7 @@ func relay(to, from net.Conn, muted *atomic.Bool) {
 			return
 		}
 		if !muted.Load() {
-			to.Write(buffer[:n])
+			_, _ = to.Write(buffer[:n]) // the other direction notices
 		}
 	}
 }

@@ -89,7 +89,7 @@ func TestDoRepeatsOnlyWhatIsSafeToRepeat(t *testing.T) {
 }
 
 func TestDoStreamsBothWays(t *testing.T) {
-	c, _ := mock(t, client.Config{}, func(_ int64, w http.ResponseWriter, r *http.Request) { io.Copy(w, r.Body) })
+	c, _ := mock(t, client.Config{}, func(_ int64, w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })
 	var out bytes.Buffer
 	check(t, c.Do(testContext(t), http.MethodPost, "/v1/x", strings.NewReader("\x00raw"), &out))
 	if out.String() != "\x00raw" {

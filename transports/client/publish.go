@@ -91,7 +91,7 @@ func (c *Client) Request(ctx context.Context, m Message) (Delivery, error) {
 	case errors.Is(err, context.DeadlineExceeded) && !f.sent:
 		return Delivery{}, code.Unavailable.Errorf("cannot reach a hub at %s: %w", c.config.URL, err)
 	case errors.Is(err, context.DeadlineExceeded) || errors.Is(err, code.Timeout):
-		return Delivery{}, code.Timeout.Errorf("no reply on %q; check that something listens there and publishes to each request's reply_to: %w", m.Topic, context.DeadlineExceeded)
+		return Delivery{}, code.Timeout.Errorf("no reply came within %s; check that something listens on %q and publishes to each request's reply_to", timeout, m.Topic)
 	case err != nil:
 		return Delivery{}, err
 	}

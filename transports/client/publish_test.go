@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hubbub-mq/hubbub/cmd/hubbub/hubbubtest"
 	"github.com/hubbub-mq/hubbub/hub/code"
 	"github.com/hubbub-mq/hubbub/transports/client"
 )
@@ -44,7 +45,7 @@ func TestPublishesWhoseAnswersAreLostAreStoredOnceAndInOrder(t *testing.T) {
 	var pending []*client.Pending
 	for i := range 200 {
 		if i == 100 {
-			eventually(t, "the first half is stored", func() bool { return s.queue().Ready == 101 })
+			hubbubtest.Eventually(t, "the first half is stored", func() bool { return s.queue().Ready == 101 })
 			s.link.cut()
 		}
 		want = append(want, strconv.Itoa(i))
@@ -71,7 +72,7 @@ func TestGivingUpSaysWhetherTheMessageMayBeStored(t *testing.T) {
 	s.link.muted.Store(true)
 	sent, err := c.PublishAsync(s.ctx, s.message("unconfirmed"))
 	check(t, err)
-	eventually(t, "it is stored", func() bool { return s.queue().Ready == 2 })
+	hubbubtest.Eventually(t, "it is stored", func() bool { return s.queue().Ready == 2 })
 	s.link.down.Store(true)
 	s.link.cut()
 	_, err = sent.Wait(s.ctx)
@@ -147,7 +148,7 @@ func TestARequestIsNotSentTwice(t *testing.T) {
 		_, err := s.c.Request(s.ctx, s.message("once"))
 		failed <- err
 	}()
-	eventually(t, "the request is stored", func() bool { return s.queue().Ready == 1 })
+	hubbubtest.Eventually(t, "the request is stored", func() bool { return s.queue().Ready == 1 })
 	s.link.cut()
 	wantError(t, <-failed, code.OutcomeUnknown, "lost the connection")
 	s.wantHeld("", "once")

@@ -82,6 +82,8 @@ func (c *Client) linkError(err error, connected bool) error {
 	switch {
 	case isTLSRefusal(err):
 		return fmt.Errorf("no TLS connection to %s: %w", c.config.URL, err)
+	case connected && !c.reached.Load():
+		return code.OutcomeUnknown.Errorf("no answer from %s; check that it is a hub's HTTP address: %w", c.config.URL, err)
 	case connected:
 		return code.OutcomeUnknown.Errorf("lost the connection to %s: %w", c.config.URL, err)
 	default:

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hubbub-mq/hubbub/cmd/hubbub/hubbubtest"
 	"github.com/hubbub-mq/hubbub/hub/code"
 	"github.com/hubbub-mq/hubbub/transports/client"
 )
@@ -12,7 +13,7 @@ import (
 func (s *scene) begin(lease time.Duration) *client.Tx {
 	s.Helper()
 	tx := s.c.Begin()
-	got, err := tx.Receive(s.ctx, s.name, client.ReceiveOptions{Wait: patience, Lease: lease})
+	got, err := tx.Receive(s.ctx, s.name, client.ReceiveOptions{Wait: hubbubtest.Patience, Lease: lease})
 	if err != nil || len(got) != 1 {
 		s.Fatalf("received %v, %v", got, err)
 	}
@@ -33,7 +34,7 @@ func TestACommitWhoseAnswerIsLostTakesEffectOnce(t *testing.T) {
 		committed, err = tx.Commit(s.ctx)
 		failed <- err
 	}()
-	eventually(t, "the hub has applied it", func() bool { return s.queue().Totals.Acked == 1 })
+	hubbubtest.Eventually(t, "the hub has applied it", func() bool { return s.queue().Totals.Acked == 1 })
 	s.link.cut()
 	check(t, <-failed)
 	if !committed.Duplicate {
@@ -51,7 +52,7 @@ func TestRollbackPublishesNothingAndReleases(t *testing.T) {
 	_, err := tx.Commit(s.ctx)
 	wantError(t, err, client.ErrTxDone, "")
 
-	again, err := s.c.Receive(s.ctx, s.name, client.ReceiveOptions{Max: 10, Wait: patience})
+	again, err := s.c.Receive(s.ctx, s.name, client.ReceiveOptions{Max: 10, Wait: hubbubtest.Patience})
 	if err != nil || len(again) != 1 || string(again[0].Body) != "request" || again[0].Attempt != 2 {
 		t.Fatalf("got %+v, %v; want the request's second attempt", again, err)
 	}
@@ -102,7 +103,7 @@ func TestSettlingReportsTheReceiptsThatFailedAndSettlesTheRest(t *testing.T) {
 	stale, err := s.c.Receive(s.ctx, s.name, client.ReceiveOptions{})
 	check(t, err)
 	check(t, s.c.ReleaseAfter(s.ctx, 0, stale...))
-	fresh, err := s.c.Receive(s.ctx, s.name, client.ReceiveOptions{Wait: patience})
+	fresh, err := s.c.Receive(s.ctx, s.name, client.ReceiveOptions{Wait: hubbubtest.Patience})
 	check(t, err)
 
 	wantError(t, s.c.Reject(s.ctx, "no good", stale[0], fresh[0]), code.LeaseLost, stale[0].Receipt)

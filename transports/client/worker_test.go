@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hubbub-mq/hubbub/cmd/hubbub/hubbubtest"
 	"github.com/hubbub-mq/hubbub/hub/code"
 	"github.com/hubbub-mq/hubbub/transports/client"
 )
@@ -45,7 +46,7 @@ func TestAHandlerKeepsItsMessageLongPastTheLease(t *testing.T) {
 	if err != nil || len(stolen) > 0 {
 		t.Fatalf("a rival got %+v, %v", stolen, err)
 	}
-	eventually(t, "it is acknowledged", func() bool { return s.queue().Totals.Acked == 1 })
+	hubbubtest.Eventually(t, "it is acknowledged", func() bool { return s.queue().Totals.Acked == 1 })
 }
 
 func TestAHandlerIsToldWhenItsLeaseIsLost(t *testing.T) {
@@ -63,7 +64,7 @@ func TestAHandlerIsToldWhenItsLeaseIsLost(t *testing.T) {
 	<-started
 	s.link.down.Store(true)
 	s.link.cut()
-	taken, err := s.direct.Receive(s.ctx, s.name, client.ReceiveOptions{Wait: patience, Lease: time.Hour})
+	taken, err := s.direct.Receive(s.ctx, s.name, client.ReceiveOptions{Wait: hubbubtest.Patience, Lease: time.Hour})
 	check(t, err)
 	s.link.down.Store(false)
 
@@ -88,7 +89,7 @@ func TestAHandlersResultSettlesItsMessage(t *testing.T) {
 		}
 		return nil
 	})
-	eventually(t, "all four are settled", func() bool {
+	hubbubtest.Eventually(t, "all four are settled", func() bool {
 		q := s.queue()
 		return q.Totals.Acked == 1 && q.Invalid == 1 && q.Dead == 1 && q.Delayed == 1
 	})
@@ -113,7 +114,7 @@ func TestAWorkerLeasesOnlyWhatItCanRunAndSettlesThatWhenStopped(t *testing.T) {
 		<-ctx.Done()
 		return nil
 	})
-	eventually(t, "three handlers run", func() bool { return running.Load() == 3 })
+	hubbubtest.Eventually(t, "three handlers run", func() bool { return running.Load() == 3 })
 	stop()
 	if q := s.queue(); q.Totals.Acked != 3 || q.Leased != 0 || q.Ready != 2 {
 		t.Fatalf("the queue is %+v; want three acknowledged and two untouched", q)
