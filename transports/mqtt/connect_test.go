@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hubbub-mq/hubbub/hub"
 	. "github.com/hubbub-mq/hubbub/transports/mqtt/mqtttest"
 )
 
@@ -123,12 +124,12 @@ func TestConnect(t *testing.T) {
 			b.device().Disconnect()
 			var got []string
 			for len(got) < 4 {
-				var event struct{ Event, Client string }
+				var event struct{ Event, Client, Reason string }
 				if b.must(json.Unmarshal([]byte(watcher.Receive().Body), &event)); event.Client == "device" {
-					got = append(got, event.Event)
+					got = append(got, event.Event+":"+event.Reason)
 				}
 			}
-			b.equal(got, "[connected disconnected connected disconnected]")
+			b.equal(got, "[connected: disconnected:taken_over connected: disconnected:normal]")
 		}},
 		{"3.1 has no session present flag, and repeats with DUP", v3, func(b *broker) {
 			b.device().Disconnect()
@@ -235,6 +236,13 @@ func TestWills(t *testing.T) {
 			dying(b)
 			b.device()
 			watcher.Take("gone")
+		}},
+		{"stopping leaves the client time to come back", v4, func(b *broker) {
+			b.queue("wills", hub.QueueSettings{Topics: []string{"will"}})
+			dying(b)
+			b.server.Close()
+			b.queue("stored-after-the-disconnect", hub.QueueSettings{})
+			b.equal(len(b.peek("wills")), 0)
 		}},
 		{"MQTT-3.1.2-15 it can be retained", both, func(b *broker) {
 			watcher := watch(b)
