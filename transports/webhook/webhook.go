@@ -21,6 +21,12 @@ import (
 	"github.com/hubbub-mq/hubbub/transports/egress"
 )
 
+// How long [Service.Run] rests after a look at the queues.
+const (
+	restPerQueue = 20 * time.Microsecond
+	maxRest      = 200 * time.Millisecond
+)
+
 // Config is what a [Service] needs.
 type Config struct {
 	Hub          *hub.Hub
@@ -79,6 +85,8 @@ func (s *Service) Run(ctx context.Context) error {
 		var again <-chan time.Time
 		if queues, err := conn.Queues(ctx); err == nil {
 			s.follow(ctx, queues, &couriers)
+			// Each look reads every queue, so let a run of changes share one.
+			time.Sleep(min(time.Duration(len(queues))*restPerQueue, maxRest))
 		} else {
 			again = time.After(errorPause)
 		}
