@@ -1,6 +1,7 @@
 // What the browser tests stand on: the real binary, a real Chromium, and a site on another origin.
 // Whatever a function starts ends with the test that it was given.
 
+import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { createHmac } from "node:crypto";
 import { once } from "node:events";
@@ -18,6 +19,7 @@ import { chromium } from "playwright-core";
 /** @typedef {import("node:test").TestContext} Test */
 
 const PATIENCE_MS = 60_000;
+const READY = /HTTP +(http:\S+).* is ready/s;
 const BINARY = process.env.HUBBUB ?? fileURLToPath(new URL("../../bin/hubbub", import.meta.url));
 
 /** The flags of a hub that is not in local mode, and takes the tokens of {@link signToken}. */
@@ -48,13 +50,6 @@ async function listen(server) {
   return /** @type {net.AddressInfo} */ (server.address()).port;
 }
 
-async function freeAddress() {
-  const server = net.createServer();
-  const port = await listen(server);
-  await once(server.close(), "close");
-  return `127.0.0.1:${port}`;
-}
-
 /**
  * Runs `hubbub serve` on a fresh store.
  * @param {Test} t
@@ -62,24 +57,29 @@ async function freeAddress() {
  */
 export async function startHub(t, ...flags) {
   const data = await mkdtemp(path.join(tmpdir(), "hubbub-"));
-  const address = await freeAddress();
-  const args = ["serve", "--data", data, "--http", address, "--mqtt", "127.0.0.1:0", ...flags];
   /** @type {import("node:child_process").ChildProcess | undefined} */
   let child;
 
+  /** Resolves with all that the hub printed, once it is ready or has exited. */
+  function launch() {
+    const address = hub.url.replace("http://", "");
+    const started = (child = spawn(BINARY, ["serve", "--data", data, "--http", address, "--mqtt", "127.0.0.1:0", ...flags]));
+    return new Promise((resolve, reject) => {
+      let output = "";
+      started.stderr.on("data", (chunk) => (output += chunk));
+      started.stdout.on("data", (chunk) => READY.test((output += chunk)) && resolve(output));
+      started.on("close", () => resolve(output)).on("error", reject);
+    });
+  }
+
   const hub = {
-    url: `http://${address}`,
+    url: "http://127.0.0.1:0",
 
     /** Starts it again, on the same store and HTTP port. */
     async start() {
-      const started = (child = spawn(BINARY, args, { stdio: ["ignore", "ignore", "pipe"] }));
-      let log = "";
-      started.stderr.on("data", (chunk) => (log += chunk));
-      await once(started, "spawn");
-      await until("the hub to be ready", async () => {
-        if (started.exitCode !== null) throw new Error(`the hub exited:\n${log}`);
-        return (await fetch(`${hub.url}/readyz`).catch(() => undefined))?.ok;
-      });
+      // While the hub was down, the system may have lent its port to another connection.
+      const output = await until("the hub's port", () => launch().then((text) => !text.includes("already in use") && text));
+      hub.url = READY.exec(output)?.[1] ?? assert.fail(`the hub exited:\n${output}`);
     },
 
     /** @param {NodeJS.Signals} signal */
