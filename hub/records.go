@@ -2,7 +2,6 @@ package hub
 
 import (
 	"context"
-	"math"
 
 	"github.com/hubbub-mq/hubbub/hub/code"
 	"github.com/hubbub-mq/hubbub/hub/state"
@@ -31,12 +30,7 @@ func (h *Hub) Record(kind, name string) ([]byte, bool) {
 
 // Records lists the records of one kind, by name.
 func (h *Hub) Records(kind string) []Record {
-	return view(h, func(s *state.State) []Record { return s.Records(kind, math.MaxInt) })
-}
-
-// HasRecords reports whether there is any record of one kind.
-func (h *Hub) HasRecords(kind string) bool {
-	return view(h, func(s *state.State) bool { return len(s.Records(kind, 1)) > 0 })
+	return view(h, func(s *state.State) []Record { return s.Records(kind) })
 }
 
 // RecordNames lists the names of the records of one kind, in order.

@@ -23,6 +23,7 @@ type cli struct {
 	Backup  backupCmd  `cmd:"" help:"Back up a running hub."`
 	Restore restoreCmd `cmd:"" help:"Make a new data directory from a backup."`
 	Check   checkCmd   `cmd:"" help:"Verify a stopped hub's data, changing nothing."`
+	Repair  repairCmd  `cmd:"" help:"Save what is whole in a damaged store to a new directory."`
 	Cluster clusterCmd `cmd:"" help:"Set up and watch a cluster."`
 
 	Pub     pubCmd     `cmd:"" help:"Publish a message, or one for each line of input."`

@@ -59,15 +59,15 @@ func (o *PutRecord) apply(s *State) {
 // Record returns a record's value, which must not be changed.
 func (s *State) Record(kind, name string) ([]byte, bool) { return s.records.Get(recordKey(kind, name)) }
 
-// Records lists up to limit records of one kind, by name.
-func (s *State) Records(kind string, limit int) (records []Record) {
+// Records lists the records of one kind, by name.
+func (s *State) Records(kind string) (records []Record) {
 	prefix := recordKey(kind, "")
 	s.records.Ascend(prefix, func(key string, value []byte) bool {
 		name, ok := strings.CutPrefix(key, prefix)
 		if ok {
 			records = append(records, Record{kind, name, value})
 		}
-		return ok && len(records) < limit
+		return ok
 	})
 	return records
 }

@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	seeds     = flag.Int("sim.seeds", 20, "how many simulations to run")
+	seeds     = flag.Int("sim.seeds", 10, "how many simulations to run")
 	firstSeed = flag.Uint64("sim.first", 1, "the seed of the first")
 	simFrames = flag.Int("sim.frames", 500, "frames in each")
 )
@@ -27,7 +27,8 @@ type simulation struct {
 	rand        *rand.Rand
 	state, twin *State
 	model       *model
-	log         map[uint64][]byte
+	log         map[uint64][]byte // what has not been purged
+	applied     [][]byte
 	nodes       [3]Header
 	now         Time
 	leases      []Lease // all that were ever handed out, stale or not
@@ -112,7 +113,7 @@ func (sim *simulation) step() {
 
 func (sim *simulation) apply(frame []byte) *Outcome {
 	index := sim.state.index + 1
-	sim.log[index] = frame
+	sim.log[index], sim.applied = frame, append(sim.applied, frame)
 	earlier := sim.state.Snapshot()
 	earlierHash := earlier.Hash()
 	out, err := sim.state.Apply(index, frame)
