@@ -144,6 +144,7 @@ func (l *link) accept() {
 			near.Close()
 			continue
 		}
+		_ = near.(*net.TCPConn).SetWriteBuffer(64 << 10) // so that little is under way when the link is cut
 		l.mu.Lock()
 		l.conns = append(l.conns, near, far)
 		l.mu.Unlock()

@@ -62,7 +62,7 @@ func TestAnUnreadSubscriptionHoldsUpNothingAndMissesNothing(t *testing.T) {
 	sub := s.subscribe("")
 	const count = 200
 	for i := range count {
-		_, err := s.c.Publish(s.ctx, client.Message{Topic: s.name + "/" + strconv.Itoa(i), Body: bytes.Repeat([]byte("x"), 100<<10)})
+		_, err := s.c.Publish(s.ctx, client.Message{Topic: s.name + "/" + strconv.Itoa(i), Body: bytes.Repeat([]byte("x"), 4<<10)})
 		check(t, err)
 	}
 	for i := range count {
@@ -76,7 +76,7 @@ func TestBeingCutOffAmongRetainedValuesLosesNoneOfThem(t *testing.T) {
 	s := newScene(t, client.QueueSettings{})
 	const count = 300 // more than the buffers on the way can hold
 	for i := range count {
-		_, err := s.direct.Publish(s.ctx, client.Message{Topic: s.name + "/" + strconv.Itoa(i), Body: bytes.Repeat([]byte("x"), 100<<10), Retain: true})
+		_, err := s.direct.Publish(s.ctx, client.Message{Topic: s.name + "/" + strconv.Itoa(i), Body: bytes.Repeat([]byte("x"), 16<<10), Retain: true})
 		check(t, err)
 	}
 	sub := s.subscribe("")
