@@ -21,7 +21,7 @@ const (
 )
 
 // fetchTimeout is how long a replica has to answer, before the leader is asked.
-const fetchTimeout = 2 * time.Second
+const fetchTimeout = 5 * time.Second
 
 var errPastEnd = errors.New("it has not been written")
 

@@ -95,7 +95,7 @@ func (e *engine) message(ctx context.Context, s stream, which server.JSApiMsgGet
 	var answer server.JSApiMsgGetResponse
 	expectedBytes := 0
 	if which.LastFor != manifestSubject {
-		expectedBytes = maxPayloadBytes
+		expectedBytes = 5 * maxPayloadBytes // as JSON, a frame costs several times its size
 	}
 	err := e.retry(ctx, expectedBytes, func(ctx context.Context) error {
 		return e.ask(ctx, server.JSApiMsgGetT, s, which, &answer)
