@@ -160,7 +160,7 @@ func (w *worker) run(ctx context.Context, job *Job) {
 
 	err := w.handle(handling, job)
 	if err == nil {
-		err = w.finish(ctx, leased, job.tx)
+		err = w.finish(handling, leased, job.tx)
 	}
 	if err != nil {
 		err = errors.Join(err, w.giveBack(ctx, leased, err))
@@ -184,15 +184,29 @@ func (w *worker) hold(ctx context.Context, d Delivery) error {
 	}
 }
 
-func (w *worker) finish(ctx context.Context, d Delivery, tx *Tx) error {
+// finish acknowledges a job. While its messages find no room it keeps the lease
+// and waits, until handling ends: releasing it would use up its attempts in a
+// moment, and so dead-letter the whole queue for another's being full.
+func (w *worker) finish(handling context.Context, d Delivery, tx *Tx) error {
+	ctx := context.WithoutCancel(handling)
 	if len(tx.publish) == 0 {
 		return w.client.Ack(ctx, d) // spares the hub remembering a commit's id
 	}
 	tx.Ack(d)
-	if _, err := tx.Commit(ctx); err != nil {
-		return fmt.Errorf("committing: %w", err)
+	start, pacer := time.Now(), newPacer()
+	for first := true; ; first = false {
+		_, err := tx.Commit(ctx)
+		if err == nil {
+			return nil
+		}
+		full := errors.Is(err, code.QueueFull) || errors.Is(err, code.StoreFull)
+		if full && first {
+			w.client.config.Logger.Warn("waiting for room", "queue", w.queue, "id", d.ID, "error", err)
+		}
+		if !full || time.Since(start) >= w.client.config.RetryFor || !pacer.wait(handling) {
+			return fmt.Errorf("committing: %w", err)
+		}
 	}
-	return nil
 }
 
 func (w *worker) giveBack(ctx context.Context, d Delivery, cause error) error {

@@ -3,6 +3,7 @@ package client_test
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -130,4 +131,35 @@ func TestWorkEndsWhenItCannotGoOn(t *testing.T) {
 	go func() { ended <- s.c.Work(s.ctx, s.name, client.WorkOptions{}, handle) }()
 	s.c.Close()
 	wantError(t, <-ended, client.ErrClosed, "")
+}
+
+// A bell is a log that rings at each line.
+type bell func()
+
+func (ring bell) Write(line []byte) (int, error) {
+	ring()
+	return len(line), nil
+}
+
+func TestAJobWaitsForRoomInAFullQueueAndLosesNoAttempt(t *testing.T) {
+	t.Parallel()
+	s, next := newScene(t, client.QueueSettings{MaxAttempts: 1}), newScene(t, client.QueueSettings{MaxMessages: 1})
+	s.publish("order")
+	next.publish("in the way")
+	var refused atomic.Bool
+	var err error
+	s.c, err = client.New(client.Config{URL: hubURL, Logger: slog.New(slog.NewTextHandler(bell(func() { refused.Store(true) }), nil))})
+	check(t, err)
+	t.Cleanup(s.c.Close)
+	s.work(client.WorkOptions{}, func(_ context.Context, job *client.Job) error {
+		job.Publish(next.message("shipment"))
+		return nil
+	})
+
+	hubbubtest.Eventually(t, "the commit is refused", refused.Load)
+	_, err = s.direct.PurgeQueue(s.ctx, next.name)
+	check(t, err)
+	hubbubtest.Eventually(t, "the job is settled", func() bool { return s.queue().Leased == 0 })
+	s.wantHeld(":dead")
+	next.wantHeld("", "shipment")
 }
