@@ -73,17 +73,26 @@ func (b *Breaker) Failed(id string, now time.Time) {
 		b.remember(id)
 		b.messages++
 	}
-	switch {
-	case b.Open():
+	if poison := known && first < b.successes; b.Open() || !poison {
+		b.blame(now)
+	}
+}
+
+// Unreached records that a message could not even be sent. That cannot be its
+// fault, so it counts like a different message each time, whatever it did before.
+func (b *Breaker) Unreached(now time.Time) {
+	b.messages++
+	b.blame(now)
+}
+
+func (b *Breaker) blame(now time.Time) {
+	if b.Open() {
 		// Requests from before the opening may still be failing. They are not probes.
 		if !now.Before(b.probeAt) {
 			b.backOff(now)
 		}
-	case known && first < b.successes:
-	default:
-		if b.failures++; b.failures >= failuresToOpen && b.messages >= messagesToOpen {
-			b.backOff(now)
-		}
+	} else if b.failures++; b.failures >= failuresToOpen && b.messages >= messagesToOpen {
+		b.backOff(now)
 	}
 }
 

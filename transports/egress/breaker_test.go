@@ -10,12 +10,14 @@ import (
 
 var start = time.Unix(0, 0)
 
-// play feeds a breaker a story in which "a" is a failure of message a, and "+a" its success.
+// play feeds a breaker a story in which "a" is a failure of message a, "+a" its success, and "-" a failure to connect.
 func play(story string) *Breaker {
 	b := new(Breaker)
 	for step := range strings.FieldsSeq(story) {
 		if id, ok := strings.CutPrefix(step, "+"); ok {
 			b.Succeeded(id)
+		} else if step == "-" {
+			b.Unreached(start)
 		} else {
 			b.Failed(step, start)
 		}
@@ -28,6 +30,8 @@ func TestBreakerOpensOnlyWhenTheDestinationIsToBlame(t *testing.T) {
 		"a b c d":                          false,
 		"a b c d e":                        true,
 		"a b c a b":                        true,
+		"- - - -":                          false,
+		"- - - - -":                        true,
 		"a a a a a a a a":                  false,
 		"a b a b a b a b":                  false,
 		"a b c d +x e f g h":               false,

@@ -121,7 +121,7 @@ func (c *courier) judge(ctx context.Context, p *post) bool {
 			c.ledger.reject(p.messages[0], p.description())
 		}
 	case Failed:
-		c.breaker.Failed(p.id, now)
+		c.blame(p, now)
 		if c.ledger.suspect(p.messages, p.description(), now); c.breaker.Open() {
 			c.ledger.acquit()
 		}
@@ -135,6 +135,16 @@ func (c *courier) judge(ctx context.Context, p *post) bool {
 		c.announceBreaker(p.summary())
 	}
 	return outcome != Invalid || len(p.messages) == 1
+}
+
+func (c *courier) blame(p *post, now time.Time) {
+	if !p.unreachable() {
+		c.breaker.Failed(p.id, now)
+		return
+	}
+	for range p.messages {
+		c.breaker.Unreached(now)
+	}
 }
 
 func (c *courier) pause(ctx context.Context) {

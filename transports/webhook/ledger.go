@@ -12,7 +12,7 @@ import (
 const (
 	// maxAckWait bounds how long an acknowledgement waits for others to share its commit.
 	maxAckWait = 20 * time.Millisecond
-	// maxDoubt bounds how long a failure waits to be explained by an outage.
+	// maxDoubt is how long a failure waits to be explained by an outage.
 	maxDoubt = time.Second
 )
 
@@ -35,6 +35,7 @@ type suspect struct {
 	receipt     hub.Receipt
 	description string
 	due, retry  time.Time
+	last        bool // to convict it is to dead-letter it
 }
 
 func (l *ledger) ack(messages []*hub.Delivery, now time.Time) {
@@ -59,11 +60,11 @@ func (l *ledger) reject(d *hub.Delivery, description string) {
 
 func (l *ledger) suspect(messages []*hub.Delivery, description string, now time.Time) {
 	for _, d := range messages {
-		delay, doubt := retryDelay(l.retry, d.Attempt), maxDoubt
-		if d.Attempt < l.maxAttempts {
+		delay, doubt, last := retryDelay(l.retry, d.Attempt), maxDoubt, d.Attempt >= l.maxAttempts
+		if !last {
 			doubt = min(doubt, delay)
 		}
-		l.suspects = append(l.suspects, suspect{d.Receipt, description, now.Add(doubt), now.Add(delay)})
+		l.suspects = append(l.suspects, suspect{d.Receipt, description, now.Add(doubt), now.Add(delay), last})
 	}
 }
 
@@ -73,6 +74,16 @@ func (l *ledger) acquit() {
 		l.returns = append(l.returns, s.receipt)
 	}
 	l.suspects = nil
+}
+
+// reprieve gives back the suspects that are on their last attempt: there is no time to learn whose fault it was.
+func (l *ledger) reprieve() {
+	l.suspects = slices.DeleteFunc(l.suspects, func(s suspect) bool {
+		if s.last {
+			l.returns = append(l.returns, s.receipt)
+		}
+		return s.last
+	})
 }
 
 // convict charges the suspects their attempts: the endpoint is up.
@@ -91,8 +102,11 @@ func (l *ledger) release(s suspect, now time.Time) {
 // settleDue submits what should wait no longer, and returns when to call again,
 // or zero. Acknowledgements are due once they outnumber the messages still
 // waiting to be sent, since they are what makes the hub lease more.
-func (l *ledger) settleDue(now time.Time, waiting int) (next time.Time) {
+func (l *ledger) settleDue(now time.Time, waiting, inFlight int) (next time.Time) {
 	l.suspects = slices.DeleteFunc(l.suspects, func(s suspect) bool {
+		if s.last && waiting+inFlight > 0 {
+			return false // the answers to those will tell, however slowly they come
+		}
 		if s.due.After(now) {
 			next = earliest(next, s.due)
 			return false

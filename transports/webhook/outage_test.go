@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hubbub-mq/hubbub/hub"
+	"github.com/hubbub-mq/hubbub/hub/message"
 )
 
 func TestAnHourOfOutageWithARestartLosesNothing(t *testing.T) {
@@ -139,4 +140,58 @@ func TestNothingIsSentUntilTheHandshakeSucceeds(t *testing.T) {
 		}
 		w.wantQueue("q", counts{})
 	})
+}
+
+func TestAnOutageThatMeetsOneMessageAtATimeLosesNothing(t *testing.T) {
+	inFakeTime(t, func(w *world) {
+		w.answer(always(refuse))
+		w.put("q", "", attempts(5, time.Minute))
+		for _, body := range numbered("m", 10) {
+			w.commit(message.Message{Topic: "q", Key: "one", Body: []byte(body)})
+		}
+		w.pass(time.Hour)
+		w.answer(always(http.StatusOK))
+		w.pass(2 * time.Minute)
+		w.wantAccepted(numbered("m", 10)...)
+	})
+}
+
+func TestAnEndpointThatComesBackForAMomentLosesNothing(t *testing.T) {
+	inFakeTime(t, func(w *world) {
+		w.answer(always(refuse))
+		w.put("q", "", attempts(3, time.Minute))
+		w.publish("q", numbered("m", 10)...)
+		w.pass(10 * time.Minute)
+		w.answer(func(http.ResponseWriter, *received) int {
+			w.answer(always(refuse))
+			return http.StatusOK
+		})
+		w.pass(time.Hour)
+		w.wantQueue("q", counts{backlog: 9})
+		w.wantEvents("q", "opened", "closed", "opened")
+	})
+}
+
+func TestAnOutageThatIsSlowToShowLosesNothing(t *testing.T) {
+	for name, c := range map[string]struct {
+		fields  string
+		failure int
+	}{
+		"one at a time": {`"concurrency":1`, hang},
+		"at a low rate": {`"rate":0.1`, http.StatusBadGateway},
+		"in one batch":  {`"batch":100`, refuse},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inFakeTime(t, func(w *world) {
+				w.answer(always(c.failure))
+				w.put("q", c.fields, attempts(1, time.Second))
+				w.publish("q", numbered("m", 20)...)
+				w.pass(25 * time.Second)
+				w.stop()
+				w.start()
+				w.pass(time.Hour)
+				w.wantQueue("q", counts{backlog: 20})
+			})
+		})
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"strconv"
 	"sync"
 	"time"
@@ -25,6 +26,8 @@ const (
 	// maxResponseBytes is how much of a response is read, headers included.
 	maxResponseBytes = 128 << 10
 	maxIdleTime      = 50 * time.Second // under the minute that load balancers commonly allow
+	// watchAfter is how long a connection is idle before a goroutine listens to it. A busy one needs none.
+	watchAfter = 20 * time.Millisecond
 )
 
 // A pool is an [http.RoundTripper] that speaks HTTP/1.1 to one URL, through no
@@ -47,7 +50,8 @@ type connection struct {
 	allowance io.LimitedReader
 	reader    *bufio.Reader
 	writer    *bufio.Writer
-	expiry    *time.Timer // runs while it is idle
+	watcher   *time.Timer // runs watch, if it stays idle
+	usable    chan bool   // what watch found
 }
 
 func newPool(to *url.URL, destinations egress.Destinations) (*pool, error) {
@@ -90,13 +94,13 @@ func (p *pool) dial(ctx context.Context) (*connection, error) {
 		secured := tls.Client(socket, p.tls)
 		if err := secured.HandshakeContext(ctx); err != nil {
 			socket.Close()
-			return nil, err
+			return nil, &net.OpError{Op: "dial", Net: "tcp", Addr: socket.RemoteAddr(), Err: err}
 		}
 		stream = secured
 	}
-	c := &connection{socket: socket, allowance: io.LimitedReader{R: stream}, writer: bufio.NewWriter(stream)}
-	c.reader, c.expiry = bufio.NewReader(&c.allowance), time.AfterFunc(maxIdleTime, c.close)
-	c.expiry.Stop()
+	c := &connection{socket: socket, allowance: io.LimitedReader{R: stream}, writer: bufio.NewWriter(stream), usable: make(chan bool, 1)}
+	c.reader, c.watcher = bufio.NewReader(&c.allowance), time.AfterFunc(maxIdleTime, c.watch)
+	c.watcher.Stop()
 	return c, nil
 }
 
@@ -172,8 +176,29 @@ func (c *connection) explain(err error) error {
 
 func (c *connection) close() { c.socket.Close() }
 
+// watch closes an idle connection that expires, or on which the endpoint hangs up or
+// speaks. Some send a 400 before they hang up, which must not pass for the next answer.
+func (c *connection) watch() {
+	expiry := time.AfterFunc(maxIdleTime, c.close)
+	_, err := c.reader.Peek(1)
+	usable := expiry.Stop() && errors.Is(err, os.ErrDeadlineExceeded)
+	if !usable {
+		c.close()
+	}
+	c.usable <- usable
+}
+
+// wake ends any watch, and reports whether c can carry another request.
+func (c *connection) wake() bool {
+	if c.watcher.Stop() {
+		return true
+	}
+	_ = c.socket.SetReadDeadline(time.Unix(1, 0)) // fails only if it is closed, which also ends watch
+	return <-c.usable && c.socket.SetReadDeadline(time.Time{}) == nil
+}
+
 func (p *pool) keep(c *connection) {
-	c.expiry.Reset(maxIdleTime)
+	c.watcher.Reset(watchAfter)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.idle = append(p.idle, c)
@@ -187,7 +212,7 @@ func (p *pool) take() *connection {
 		last := len(p.idle) - 1
 		c := p.idle[last]
 		p.idle[last], p.idle = nil, p.idle[:last]
-		if c.expiry.Stop() {
+		if c.wake() {
 			return c
 		}
 	}

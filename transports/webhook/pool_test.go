@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/hubbub-mq/hubbub/transports/egress"
 )
@@ -118,8 +119,45 @@ func TestThePoolChecksCertificates(t *testing.T) {
 	if got := post(nil); !strings.Contains(got, "certificate") {
 		t.Errorf("with an unknown authority: %s", got)
 	}
+	if _, err := p.dial(t.Context()); !(&answer{err: err}).unreachable() {
+		t.Errorf("%v would be held against the message", err)
+	}
 	p.tls.RootCAs = receiver.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs
 	if got := post(make([]byte, 100_000)); got != "200 /a%20b?c=d 100000" {
 		t.Errorf("with a trusted one: %s", got)
+	}
+}
+
+func TestThePoolTakesNoParting400ForAnAnswer(t *testing.T) {
+	for name, start := range map[string]func(*httptest.Server){"http": (*httptest.Server).Start, "https": (*httptest.Server).StartTLS} {
+		t.Run(name, func(t *testing.T) {
+			conns := make(chan net.Conn, 2)
+			receiver := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+			receiver.Config.ConnState = func(conn net.Conn, state http.ConnState) {
+				if state == http.StateNew {
+					conns <- conn
+				}
+			}
+			start(receiver)
+			defer receiver.Close()
+			p, post := poolTo(t, receiver.URL)
+			if p.tls != nil {
+				p.tls.RootCAs = receiver.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs
+			}
+			for range 3 {
+				if got := post(nil); got != "200 " || len(conns) != 1 {
+					t.Fatalf("got %q with %d connections", got, len(conns))
+				}
+				time.Sleep(2 * watchAfter) // being watched does not spoil a connection
+			}
+
+			_, _ = io.WriteString(<-conns, "HTTP/1.1 400 Bad Request\r\nContent-Length: 0\r\n\r\n")
+			for p.idle[0].socket.SetWriteDeadline(time.Time{}) == nil { // until the pool has closed it
+				time.Sleep(watchAfter)
+			}
+			if got := post(nil); got != "200 " {
+				t.Errorf("got %q, which was said before the request", got)
+			}
+		})
 	}
 }

@@ -59,6 +59,9 @@ func (c *courier) stream(ctx context.Context) error {
 	defer abandon()
 	err = s.flow(ctx, sending)
 	s.drain(ctx, abandon)
+	if ctx.Err() != nil {
+		s.ledger.reprieve()
+	}
 	s.ledger.close()
 	return err
 }
@@ -76,7 +79,7 @@ func (s *stream) flow(ctx, sending context.Context) error {
 		if wake {
 			s.conn.Wake()
 		}
-		next = earliest(next, earliest(s.ledger.settleDue(now, waiting), s.adjustPrefetch(now)))
+		next = earliest(next, earliest(s.ledger.settleDue(now, waiting, s.inFlight), s.adjustPrefetch(now)))
 		if !next.IsZero() && !next.Equal(armed) {
 			armed = next
 			timer.Reset(next.Sub(now))
