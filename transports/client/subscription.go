@@ -64,6 +64,7 @@ func (c *Client) Subscribe(ctx context.Context, options SubscribeOptions) (*Subs
 		client: c,
 		op:     subscribeOp{Op: "subscribe", Ref: 1, Topics: options.Filters, After: options.After, LatestOnly: options.LatestOnly},
 		frames: make(chan *frame, readAhead),
+		cursor: options.After, // the hub's answer may lie beyond a gap that the reader has yet to hear of
 	}
 	s.life, s.end = context.WithCancelCause(c.life)
 	untie := context.AfterFunc(ctx, func() { s.end(context.Cause(ctx)) })

@@ -57,6 +57,17 @@ func TestCursorFollowsTheReaderNotTheConnection(t *testing.T) {
 	s.wantNext(s.subscribe(sub.Cursor()), "b", "c")
 }
 
+func TestCursorStaysBeforeAGapUntilTheReaderHasHeardOfIt(t *testing.T) {
+	s := newScene(t, client.QueueSettings{})
+	const ofAnotherStore = "5ndvmpmqob30d-2"
+	sub := s.subscribe(ofAnotherStore)
+	if got := sub.Cursor(); got != ofAnotherStore {
+		t.Errorf("the cursor is %s, from which a resume would report no gap", got)
+	}
+	_, err := sub.Next(s.ctx)
+	wantError(t, err, client.ErrGap, "")
+}
+
 func TestAnUnreadSubscriptionHoldsUpNothingAndMissesNothing(t *testing.T) {
 	s := newScene(t, client.QueueSettings{})
 	sub := s.subscribe("")

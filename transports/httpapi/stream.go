@@ -28,6 +28,7 @@ type stream struct {
 	conn *hub.Conn
 	sub  *hub.Subscription
 	out  *outbox.Conn // set before the subscription starts
+	from hub.Cursor   // where the client asked to resume, if it did
 	told hub.Cursor   // the last position that was sent
 }
 
@@ -36,7 +37,7 @@ func (a *API) subscribe(w http.ResponseWriter, r *http.Request, id *access.Ident
 	if err != nil {
 		return err
 	}
-	s := &stream{}
+	s := &stream{from: options.After}
 	s.ctx, s.end = context.WithCancelCause(a.stopping)
 	s.conn, err = a.config.Hub.Connect(hub.ConnOptions{Identity: id, Protocol: "sse", RemoteAddr: r.RemoteAddr, OnClose: s.end})
 	if err != nil {
@@ -132,7 +133,8 @@ func (s *stream) run(keepAlive time.Duration) {
 	defer s.out.Close()
 	defer s.close()
 	s.out.Append(func(dst []byte) []byte { return append(dst, "retry: 1000\n"...) })
-	s.Position(s.sub.Cursor())
+	// The subscription may start beyond a gap, which a client that is cut off here has yet to hear of.
+	s.Position(cmp.Or(s.from, s.sub.Cursor()))
 	s.sub.Start()
 	defer context.AfterFunc(s.ctx, s.sayWhyItEnds)()
 

@@ -57,6 +57,7 @@ func TestACursorOfAnotherStoreIsAGap(t *testing.T) {
 	foreign := start(t).publish("a", "x").Cursor
 	s := start(t)
 	feed := s.follow("/a", "Last-Event-ID: "+foreign)
+	equal(t, "the id before the gap", feed.start.id, foreign)
 	equal(t, "the event", feed.next(), event{name: "gap", data: "{}"})
 	s.publish("a", "goes on")
 	feed.message("goes on")
