@@ -70,6 +70,7 @@ const MAX_BACKLOG_ITEMS = 1000;
 const MAX_BACKLOG_CHARS = 8 << 20;
 const MAX_TIMEOUT_MS = 9 * 60_000; // the hub remembers an id for 10 minutes
 const MAX_BACKOFF_MS = 10_000;
+const MAX_REREAD_WAIT_MS = 2000;
 const HANDSHAKE_MS = 20_000;
 const CLOSE_TOO_LARGE = 1009;
 
@@ -504,8 +505,9 @@ export class Subscription {
 
   /** @internal Subscribes on a link that has just come up. */
   open() {
-    if (this.#paused) return;
-    this.#ref = this.#session.listen(this, { op: "subscribe", ...this.#frame, after: this.#resumeAt });
+    if (this.#paused && !this.#options.presence) return;
+    const after = this.#paused ? undefined : this.#resumeAt;
+    this.#ref = this.#session.listen(this, { op: "subscribe", ...this.#frame, after });
   }
 
   /** @internal The link is gone. */
@@ -527,6 +529,7 @@ export class Subscription {
    */
   receive(frame, chars) {
     if (frame.op === "error") return this.end(toError(frame));
+    if (this.#paused) return;
     if (frame.op === "ok") {
       this.#started.resolve();
       if (this.#resumeAt) delete frame.cursor; // it may lie beyond a gap that we have yet to hear of
@@ -540,7 +543,8 @@ export class Subscription {
     this.#wakeup.resolve();
     if (this.#backlog.isFull && !this.#isQueue && !this.#inRetained) {
       this.#paused = true;
-      this.#leave();
+      // A member must stay subscribed to stay present. It drops what comes, and asks for it again later.
+      if (!this.#options.presence) this.#leave();
     }
   }
 
@@ -567,6 +571,7 @@ export class Subscription {
   #caughtUp() {
     if (this.#paused) {
       this.#paused = false;
+      this.#leave();
       if (this.#session.state === "connected") this.open();
     }
     this.#wakeup = deferred();
@@ -719,7 +724,7 @@ class Session {
   }
 
   /**
-   * Reads from the hub's HTTP interface.
+   * Reads from the hub's HTTP interface. Like a call, it keeps trying until its time is up.
    * @param {string} path
    * @param {Record<string, string | number | undefined>} query
    * @returns {Promise<Frame>}
@@ -729,12 +734,32 @@ class Session {
     for (const [name, value] of Object.entries(query)) {
       if (value !== undefined) url.searchParams.set(name, String(value));
     }
+    const signal = AbortSignal.timeout(this.#timeoutMs);
+    while (this.state !== "closed") {
+      try {
+        return await this.#fetch(url, signal);
+      } catch (error) {
+        if (error instanceof HubbubError && error.code !== "unavailable") throw error;
+        if (signal.aborted) throw new HubbubError("timeout", `cannot read ${url.origin}${url.pathname}: ${error}`);
+      }
+      await new Promise((resolve) => setTimeout(resolve, MAX_REREAD_WAIT_MS * Math.random()));
+    }
+    throw new HubbubError("closed", "the connection is closed");
+  }
+
+  /**
+   * @param {URL} url
+   * @param {AbortSignal} signal
+   * @returns {Promise<Frame>}
+   */
+  async #fetch(url, signal) {
     const token = await this.#token.get();
     const headers = token ? { Authorization: `Bearer ${token}` } : undefined;
-    const response = await fetch(url, { headers, signal: AbortSignal.timeout(this.#timeoutMs) });
+    const response = await fetch(url, { headers, signal });
     if (response.ok) return response.json();
     const isProblem = response.headers.get("Content-Type")?.includes("json");
-    throw isProblem ? toError(await response.json()) : new HubbubError("unavailable", `HTTP ${response.status}`);
+    if (isProblem) throw toError(await response.json());
+    throw new HubbubError(response.status >= 500 ? "unavailable" : "bad_request", `HTTP ${response.status}`); // a proxy's
   }
 
   /** @param {Subscription} subscription */

@@ -53,10 +53,12 @@ test("two tabs chat on the manual's page, and a third joins late", async (t) => 
   await bob.keyboard.press("Enter");
   await ann.getByText("bob: привет").waitFor();
 
+  await hub.api("POST", "/v1/topics/chat/lobby", "not JSON");
+
   for (const tab of [ann, bob, await openTab(t, `${site}?name=cat`)]) {
     await tab.getByText("ann, bob, cat").waitFor();
-    await tab.getByText("bob: привет").waitFor();
-    assert.deepEqual(await tab.getByRole("listitem").allTextContents(), ["ann: <b>hello</b>", "bob: привет"]);
+    await tab.getByText("someone: not JSON").waitFor();
+    assert.deepEqual(await tab.getByRole("listitem").allTextContents(), ["ann: <b>hello</b>", "bob: привет", "someone: not JSON"]);
   }
 });
 

@@ -167,6 +167,36 @@ test("the history pages, and a subscription goes on where it ends", async (t) =>
   await assert.rejects(client.history("a/#/b"), { code: "bad_topic" });
 });
 
+test("reading the history waits for a hub that is down, and gives up with a code", async (t) => {
+  const hub = await startHub(t);
+  await hub.api("POST", "/v1/topics/a", "kept");
+  await hub.stop();
+  await assert.rejects(join(t, hub.url, { timeout: 200 }).cursor(), { code: "timeout" });
+  const leaving = join(t, hub.url);
+  const abandoned = leaving.cursor();
+  leaving.close();
+  await assert.rejects(abandoned, { code: "closed" });
+
+  const [page] = await Promise.all([join(t, hub.url).history("a"), hub.start()]);
+  assert.deepEqual(texts(page.messages), ["kept"]);
+});
+
+test("a member whose reader stalls stays present", async (t) => {
+  const hub = await startHub(t);
+  const relay = await startRelay(t, hub.url);
+  const client = join(t, relay.url);
+  const subscription = client.subscribe("room", { presence: { name: "ann" } });
+  await subscription.ready;
+  await Promise.all(numbers(1500).map((n) => client.publish("room", n)));
+  await client.publish("elsewhere"); // by now the hub has heard of the pause
+  assert.equal((await client.presence("room"))[0]?.connections, 1);
+
+  relay.cut();
+  await client.publish("room", "1500");
+  await until("the member to be back", async () => (await client.presence("room"))[0]?.connections === 1);
+  assert.deepEqual(texts(await take(subscription, 1501)), numbers(1501));
+});
+
 test("a request gets its reply", async (t) => {
   const client = join(t, (await startHub(t)).url);
   await client.subscribe("double", (request) => request.reply(request.json * 2)).ready;
