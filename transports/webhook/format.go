@@ -14,6 +14,7 @@ import (
 	"github.com/hubbub-mq/hubbub/hub"
 	"github.com/hubbub-mq/hubbub/hub/message"
 	"github.com/hubbub-mq/hubbub/transports/cloudevent"
+	"github.com/hubbub-mq/hubbub/transports/envelope"
 	"github.com/hubbub-mq/hubbub/transports/envelope/hubjson"
 )
 
@@ -33,6 +34,9 @@ func webhookID(messages []*hub.Delivery) string {
 func (t *target) encode(h *headers, messages []*hub.Delivery) []byte {
 	d := messages[0]
 	h.set("Hubbub-Attempt", strconv.Itoa(d.Attempt))
+	if len(messages) == 1 {
+		passTrace(h, envelope.Headers(d.Headers))
+	}
 	switch {
 	case t.Format == Raw:
 		describeMessage(h, d)
@@ -55,6 +59,20 @@ func (t *target) encode(h *headers, messages []*hub.Delivery) []byte {
 		body = append(appendEnvelope(body, d), ',')
 	}
 	return append(bytes.TrimSuffix(body, []byte(",")), "]}"...)
+}
+
+// maxTraceBytes is as much as W3C Trace Context asks to be passed on.
+const maxTraceBytes = 512
+
+// passTrace makes the request part of the publisher's trace.
+func passTrace(h *headers, of envelope.Headers) {
+	fits := func(value string) bool { return len(value) <= maxTraceBytes && printable(value) }
+	if parent := of.Get("traceparent"); parent != "" && fits(parent) {
+		h.set("Traceparent", parent)
+		if state := of.Get("tracestate"); fits(state) {
+			h.set("Tracestate", state)
+		}
+	}
 }
 
 // appendEnvelope leaves out the receipt: the endpoint settles a message by its answer.
