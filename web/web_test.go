@@ -27,3 +27,14 @@ func TestClientIsAModuleThatAnyPageMayLoadAndCache(t *testing.T) {
 		t.Errorf("a cached copy got status %d", second.Code)
 	}
 }
+
+func TestConsoleServesItsOwnFilesUnderAStrictPolicy(t *testing.T) {
+	for path, want := range map[string]int{"/": 200, "/console/pages/queue.js": 200, "/console/pages": 404, "/console/../web.go": 404} {
+		answer := httptest.NewRecorder()
+		web.Console().ServeHTTP(answer, httptest.NewRequest(http.MethodGet, path, nil))
+		policy := answer.Header().Get("Content-Security-Policy")
+		if answer.Code != want || want == 200 && !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
+			t.Errorf("%s: status %d under the policy %q", path, answer.Code, policy)
+		}
+	}
+}

@@ -15,6 +15,8 @@ import (
 
 type cli struct {
 	Serve   serveCmd   `cmd:"" help:"Run a hub."`
+	Demo    demoCmd    `cmd:"" help:"Run a throw-away hub with simulated traffic."`
+	Status  statusCmd  `cmd:"" help:"Sum up how a running hub is doing."`
 	Config  configCmd  `cmd:"" help:"Check a hub's configuration file."`
 	Key     keyCmd     `cmd:"" help:"Create and revoke stored credentials."`
 	Token   tokenCmd   `cmd:"" help:"Sign short-lived credentials."`

@@ -61,6 +61,7 @@ func welcome(s *server.Server, config server.Config) string {
 	for _, scheme := range []string{"http", "https"} {
 		if url := s.URL(scheme); url != "" {
 			line("HTTP", url)
+			line("Console", url+"/")
 			line("WebSocket", "ws"+strings.TrimPrefix(url, "http")+"/v1/ws")
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hubbub-mq/hubbub/hub"
 	"github.com/hubbub-mq/hubbub/hub/code"
+	"github.com/hubbub-mq/hubbub/transports/envelope"
 	"github.com/hubbub-mq/hubbub/transports/rest"
 )
 
@@ -30,6 +31,8 @@ type Config struct {
 	Hub      *hub.Hub
 	Webhooks Webhooks // nil refuses queues that have one
 	Version  string
+	// Frames, if set, gives the status its commit latency.
+	Frames func() envelope.Frames
 	// KeepAlive is the time between comments on an event stream. Zero means
 	// 15 s, well within the minute after which proxies give up.
 	KeepAlive time.Duration
@@ -38,6 +41,7 @@ type Config struct {
 // An API is the routes of one hub.
 type API struct {
 	config   Config
+	started  time.Time
 	stopping context.Context
 
 	mu      sync.Mutex // orders stop against adding to streams
@@ -50,7 +54,7 @@ func Register(router *rest.Router, config Config) *API {
 	if config.KeepAlive == 0 {
 		config.KeepAlive = 15 * time.Second
 	}
-	a := &API{config: config}
+	a := &API{config: config, started: time.Now().UTC()}
 	a.stopping, a.stop = context.WithCancelCause(context.Background())
 
 	publishParams := slices.Concat(messageParams, []string{"topic", "reply_to", "retain"})
@@ -90,6 +94,7 @@ func Register(router *rest.Router, config Config) *API {
 	router.Handle("GET /v1/asyncapi.json", a.asyncAPI)
 
 	keys := keys{router.Auth()}
+	router.Handle("GET /v1/whoami", keys.whoAmI)
 	router.Admin("GET /v1/keys", keys.list)
 	router.Admin("PUT /v1/keys/{name}", keys.put)
 	router.Admin("DELETE /v1/keys/{name}", act(keys.delete))
@@ -99,6 +104,10 @@ func Register(router *rest.Router, config Config) *API {
 	router.Admin("GET /v1/sessions", listSessions, "search", "after", "limit")
 	router.Admin("DELETE /v1/sessions/{name}", act((*hub.Conn).DeleteSession))
 	router.Admin("POST /v1/sessions/{name}/disconnect", act((*hub.Conn).DisconnectSession))
+
+	router.Admin("GET /v1/status", a.status)
+	router.Admin("GET /v1/tree", topicTree, "prefix", "search", "after", "limit")
+	router.Admin("GET /v1/messages", findMessage, "id")
 
 	router.Public("GET /v1/openapi.json", openAPI(router, config.Version))
 	router.Public("GET /healthz", probe(a.running, "the hub has stopped; its log says why"))

@@ -475,6 +475,45 @@ paths:
       responses:
         "200": {description: Success., content: {application/json: {schema: {type: object}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/whoami:
+    get:
+      operationId: whoAmI
+      tags: [hub]
+      summary: Show what the credential may do
+      responses:
+        "200": {description: Success., content: {application/json: {schema: {$ref: "#/components/schemas/Identity"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/status:
+    get:
+      operationId: status
+      tags: [hub]
+      summary: Sum up traffic, the store and the nodes
+      responses:
+        "200": {description: Success., content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/tree:
+    get:
+      operationId: topicTree
+      tags: [hub]
+      summary: List one level of the topic tree
+      parameters:
+        - {name: prefix, in: query, schema: {type: string}, description: "A topic and a slash, for the level below it."}
+        - {name: after, in: query, schema: {type: string}, description: "The last level of the previous page."}
+        - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: Success., content: {application/json: {schema: {$ref: "#/components/schemas/TopicLevel"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/messages:
+    get:
+      operationId: findMessage
+      tags: [hub]
+      summary: Find a message, and its state in each queue
+      parameters:
+        - {name: id, in: query, required: true, schema: {type: string}, description: "Its id or cursor."}
+      responses:
+        "200": {description: Success., content: {application/json: {schema: {$ref: "#/components/schemas/Found"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /healthz:
     get:
       operationId: health
@@ -531,6 +570,88 @@ components:
       content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
 
   schemas:
+    Identity:
+      type: object
+      required: [admin, local_mode]
+      additionalProperties: false
+      properties:
+        name: {type: string}
+        admin: {type: boolean}
+        local_mode: {type: boolean}
+        publish: {type: array, items: {type: string}}
+        subscribe: {type: array, items: {type: string}}
+        deny_publish: {type: array, items: {type: string}}
+        deny_subscribe: {type: array, items: {type: string}}
+        expires: {type: string, format: date-time}
+    Status:
+      type: object
+      description: Counts of traffic are those of the node that answers, since it started.
+      required: [version, started, time, ready, protocols, frames, refused, dropped, nodes]
+      additionalProperties: false
+      properties:
+        version: {type: string}
+        started: {type: string, format: date-time}
+        time: {type: string, format: date-time}
+        ready: {type: boolean}
+        full: {type: string, description: Why publishes are being refused.}
+        protocols:
+          type: object
+          additionalProperties:
+            type: object
+            properties: {connections: {type: integer}, received: {type: integer}, delivered: {type: integer}}
+        frames:
+          type: object
+          properties: {count: {type: integer}, commit_seconds: {type: number}, fsync_seconds: {type: number}}
+        refused: {type: object, additionalProperties: {type: integer}}
+        dropped: {type: object, additionalProperties: {type: integer}}
+        subscriptions: {type: integer}
+        sessions: {type: integer}
+        online_sessions: {type: integer}
+        owed_to_sessions: {type: integer}
+        retained: {type: integer}
+        delayed: {type: integer}
+        store_bytes: {type: integer}
+        max_store_bytes: {type: integer}
+        free_bytes: {type: integer}
+        history_bytes: {type: integer}
+        state_bytes: {type: integer}
+        nodes:
+          type: array
+          items:
+            type: object
+            properties: {name: {type: string}, live: {type: boolean}, on_duty: {type: boolean}}
+    TopicLevel:
+      type: object
+      required: [topics, total, since, partial]
+      additionalProperties: false
+      properties:
+        topics:
+          type: array
+          items:
+            type: object
+            required: [level, children, messages, within, retained]
+            properties: {level: {type: string}, children: {type: integer}, messages: {type: integer}, within: {type: integer}, retained: {type: boolean}}
+        total: {type: integer}
+        since: {type: string, format: date-time, description: When counting began.}
+        partial: {type: boolean, description: There are more topics than are counted.}
+    Found:
+      type: object
+      required: [message, places]
+      additionalProperties: false
+      properties:
+        message: {$ref: "#/components/schemas/Envelope"}
+        places:
+          type: array
+          items:
+            type: object
+            required: [state, attempts]
+            properties:
+              queue: {type: string}
+              session: {type: string}
+              state: {enum: [ready, leased, retrying, blocked, delayed, dead, invalid, absent]}
+              attempts: {type: integer}
+              reason: {type: string}
+              description: {type: string}
     Cluster:
       type: object
       required: [nodes]

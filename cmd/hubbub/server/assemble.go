@@ -10,6 +10,7 @@ import (
 	"github.com/hubbub-mq/hubbub/hub/store"
 	"github.com/hubbub-mq/hubbub/transports/egress"
 	"github.com/hubbub-mq/hubbub/transports/httpapi"
+	"github.com/hubbub-mq/hubbub/transports/metrics"
 	"github.com/hubbub-mq/hubbub/transports/mqtt"
 	"github.com/hubbub-mq/hubbub/transports/rest"
 	"github.com/hubbub-mq/hubbub/transports/webhook"
@@ -21,7 +22,9 @@ import (
 // port and starts no worker, so that a check of the configuration can use it too.
 func (s *Server) assemble(ctx context.Context, st store.Store, peers store.Peers) (err error) {
 	c := &s.config
-	if s.hub, err = hub.Open(ctx, c.hub(st, peers)); err != nil {
+	core, frames := c.hub(st, peers), metrics.NewFrames()
+	core.OnFrame = frames.Observe
+	if s.hub, err = hub.Open(ctx, core); err != nil {
 		return err
 	}
 	s.onClose(func() { s.fail("closing the hub", s.hub.Close()) })
@@ -41,10 +44,13 @@ func (s *Server) assemble(ctx context.Context, st store.Store, peers store.Peers
 	s.router.Public("GET /mqtt", s.mqtt)
 	webhooks := webhook.New(webhook.Config{Hub: s.hub, Destinations: destinations, Logger: c.Logger})
 	webhooks.Register(s.router)
-	api := httpapi.Register(s.router, httpapi.Config{Hub: s.hub, Webhooks: webhooks, Version: Version()})
+	api := httpapi.Register(s.router, httpapi.Config{Hub: s.hub, Webhooks: webhooks, Version: Version(), Frames: frames.Totals})
 	sockets := websocket.Register(s.router, websocket.Config{Hub: s.hub, Auth: s.auth, AuthTimeout: time.Duration(c.HandshakeTimeout)})
 	s.router.Public("GET /hubbub.js", web.Client())
-	s.registerDiagnostics()
+	s.router.Public("GET /{$}", web.Console())
+	s.router.Public("GET /console/", web.Console())
+	metrics.Register(s.router, metrics.Config{Hub: s.hub, Frames: frames, Version: Version(), Adapters: []func(metrics.Report){webhooks.Report}})
+	s.router.Admin("GET /debug/pprof/{name...}", servePprof, "seconds", "debug", "gc")
 
 	s.workers = map[string]func(context.Context) error{
 		"hub":      s.watchHub,
