@@ -7,10 +7,13 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"net"
+	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
+	"golang.org/x/net/websocket"
 
 	"github.com/hubbub-mq/hubbub/hub"
 	"github.com/hubbub-mq/hubbub/hub/access"
@@ -51,6 +54,19 @@ func TestCredentials(t *testing.T) {
 			c.Publish(Message{Topic: "open", Body: "first", QoS: 1})
 			c.Take("first")
 		}},
+		{"only what a client may publish is parked", v5, func(b *broker) {
+			deep := strings.Repeat("/a", 100)
+			for _, m := range []Message{
+				{Topic: "theirs" + deep},
+				{Topic: "theirs", Properties: Properties{UserProperty, "hubbub-delay", "soon"}},
+			} {
+				c := b.connect(b.login("ada", "mine/#", time.Hour))
+				c.Publish(m)
+				c.WantDisconnect(0x87)
+			}
+			b.connect(b.login("ada", "mine/#", time.Hour)).Publish(Message{Topic: "mine" + deep, Body: "own"})
+			b.wantParked("own")
+		}},
 		{"the connection ends with its token", v5, func(b *broker) {
 			b.connect(b.login("ada", "#", 3*time.Second)).WantDisconnect(0x87)
 		}},
@@ -86,4 +102,22 @@ func TestAClientCertificateIsAnIdentity(t *testing.T) {
 	c.Publish(Message{Topic: "pump-7", Body: "running", QoS: 1})
 	c.Take("running")
 	b.equal(c.Try(Message{Topic: "pump-8", QoS: 1}), 0x87)
+
+	// A browser shows its certificate on behalf of any page.
+	web := httptest.NewUnstartedServer(b.server)
+	web.TLS = config
+	web.StartTLS()
+	defer web.Close()
+	for origin, want := range map[string]byte{web.URL: 0, "https://elsewhere.example": 0x87} {
+		page, err := websocket.NewConfig(strings.Replace(web.URL, "http", "ws", 1), origin)
+		b.must(err)
+		page.Protocol, page.TlsConfig = []string{"mqtt"}, config
+		ws, err := page.DialContext(t.Context())
+		b.must(err)
+		ws.PayloadType = websocket.BinaryFrame
+		c := New(t, ws, 5)
+		c.Send(Options{Version: 5}.Packet())
+		b.equal(c.Connack(), want)
+		c.Drop()
+	}
 }

@@ -19,6 +19,8 @@ const (
 	// A CONNECT of more than plainConnectBytes waits to be one of maxLargeConnects.
 	plainConnectBytes = 8 << 10
 	maxLargeConnects  = 128
+	// maxClientIDBytes bounds what a session keeps in memory, and each of its events repeats.
+	maxClientIDBytes = 1 << 10
 )
 
 // handshake takes the connection from its first byte to CONNACK, and starts deliveries.
@@ -38,6 +40,9 @@ func (c *conn) handshake(packets *wire.Reader) error {
 	if err != nil {
 		return err
 	}
+	if len(c.clientID) > maxClientIDBytes {
+		return wire.ClientIDNotValid.Errorf("the client id has %d bytes and the limit is %d", len(c.clientID), maxClientIDBytes) // [MQTT-3.1.3-8]
+	}
 	identity, err := c.authenticate(ctx, connect)
 	if err != nil {
 		return err
@@ -55,6 +60,10 @@ func (c *conn) handshake(packets *wire.Reader) error {
 
 // firstPacket bounds the memory that strangers can hold with unfinished packets.
 func (c *conn) firstPacket(ctx context.Context, packets *wire.Reader) (wire.Frame, error) {
+	// Another protocol's second byte is no length, and the rest may never come.
+	if first, err := packets.NextType(); first != wire.CONNECT {
+		return wire.Frame{Type: first}, err
+	}
 	limit := min(maxConnectBytes, c.server.config.MaxPacketBytes)
 	f, err := packets.Next(min(limit, plainConnectBytes))
 	if fault, ok := errors.AsType[*wire.Error](err); !ok || fault.Reason != wire.PacketTooLarge {

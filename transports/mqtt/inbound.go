@@ -12,7 +12,7 @@ import (
 // keptHeaders is the capacity for user properties that a connection keeps between messages.
 const keptHeaders = 16
 
-// inbound takes a client's publishes to the hub, and acknowledges them in order [MQTT-4.6.0-2].
+// inbound takes a client's publishes to the hub, and acknowledges them in order.
 type inbound struct {
 	*conn
 

@@ -3,6 +3,7 @@ package mqtt_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/hubbub-mq/hubbub/transports/mqtt/mqtttest"
 )
@@ -33,6 +34,7 @@ func TestBadConnectIsRefused(t *testing.T) {
 	var stories []story
 	for _, v := range []violation{
 		{"MQTT-3.1.0-1 the first packet is CONNECT", 4, Packet(PINGREQ), 0},
+		{"MQTT-3.1.0-1 and is known by its first byte", 4, []byte("GET / HTTP/1.1\r\n\r\n"), 0},
 		{"MQTT-3.1.2-1 the protocol's name", 4, Packet(CONNECT, "hj", 4, 2, uint16(0), "id"), 0},
 		{"MQTT-3.1.2-2 the protocol's level", 4, Packet(CONNECT, "MQTT", 6, 2, uint16(0), "id"), 1},
 		{"MQTT-2.1.3-1 fixed flags", 4, Packet(CONNECT|1, "MQTT", 4, 2, uint16(0), "id"), 0},
@@ -49,6 +51,8 @@ func TestBadConnectIsRefused(t *testing.T) {
 		{"MQTT-3.1.3-4 the client id is UTF-8", 5, connectFlags(5, 0x02, "\xC0\x80"), malformed},
 		{"MQTT-3.1.3-12 the user name is UTF-8", 5, connectFlags(5, 0x82, "id", "\xFF"), malformed},
 		{"3.1.1 MQTT-3.1.3-8 a persistent session needs an id", 4, connectFlags(4, 0x00, ""), 2},
+		{"MQTT-3.1.3-8 a client id over 1 KiB", 5, Options{Version: 5, ID: strings.Repeat("x", 1025)}.Packet(), 0x85},
+		{"MQTT-3.1.3-8 a client id over 1 KiB", 4, Options{Version: 4, ID: strings.Repeat("x", 1025)}.Packet(), 2},
 		{"3.1 needs an id", 3, Options{Version: 3}.Packet(), 2},
 		{"MQTT-4.7.0-1 a wildcard in the will's topic", 5, Options{Version: 5, Will: &Message{Topic: "a/#"}}.Packet(), 0x90},
 		{"MQTT-4.7.3-1 an empty will topic", 5, Options{Version: 5, Will: &Message{}}.Packet(), 0x90},
@@ -65,14 +69,17 @@ func TestBadConnectIsRefused(t *testing.T) {
 	} {
 		stories = append(stories, story{v.name, []Version{v.version}, func(b *broker) {
 			c := b.dial()
-			if c.Send(v.packet, Message{Topic: "a", Retain: true, Body: "MQTT-3.1.4-6"}.Packet(v.version)); v.reason != 0 {
+			if c.Send(v.packet, Message{Topic: "a", Retain: true, Body: "unread"}.Packet(v.version)); v.reason != 0 {
 				b.equal(c.Connack(), v.reason)
 			}
 			c.WantClosed()
 			b.wantLogged("closed an MQTT connection")
+			b.version = 5 // 3.1 has no clients without an id
+			b.wantNoMore(b.client().Subscribe("a", 1), "a") // MQTT-3.1.4-6
 		}})
 	}
-	tell(t, stories)
+	// The deadline must not be what closes them.
+	tell(t, stories, func(s *setup) { s.HandshakeTimeout = time.Hour })
 }
 
 func TestBadPacketClosesOnlyItsConnection(t *testing.T) {

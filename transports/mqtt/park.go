@@ -54,6 +54,10 @@ func (in *inbound) refuse(ack wire.Ack, m *message.Message, cause error) error {
 		in.conclude(ack, hub.Published{}, cause)
 		return nil
 	}
+	// Some faults are found before the grants are looked at, and parking is a write.
+	if err := in.hub.Identity().CheckPublish(m.Topic); err != nil {
+		return err
+	}
 	_, err := hub.Await(in.server.ctx, func(done func(hub.Published, error)) { in.hub.Park(m, cause, done) })
 	if err == nil {
 		in.warn(parkedText, cause)

@@ -37,7 +37,7 @@ func TestPublish(t *testing.T) {
 			b.equal(c.Acknowledge(c.WantBody(body)).Topic, topic)
 		}
 	})
-	add("MQTT-4.6.0-2 pipelined publishes keep their order", both, func(b *broker, connect func(...any) *Client) {
+	add("MQTT-4.6.0-5 pipelined publishes keep their order", both, func(b *broker, connect func(...any) *Client) {
 		c, publisher, bodies := connect().Subscribe("a", 1), b.client(), numbers(3000)
 		var packets [][]byte
 		for i, body := range bodies {
@@ -47,7 +47,7 @@ func TestPublish(t *testing.T) {
 		for i := range bodies {
 			b.equal(publisher.WantAck(PUBACK, uint16(i+1)), 0)
 		}
-		c.Take(bodies...) // MQTT-4.6.0-5
+		c.Take(bodies...)
 	})
 	add("MQTT-3.3.2-17 properties pass through in order", v5, func(b *broker, connect func(...any) *Client) {
 		c := connect().Subscribe("a", 2)

@@ -142,11 +142,11 @@ func (s *Server) start(socket net.Conn) {
 // credentials returns what the connection itself proves. Its TLS handshake must be over.
 func credentials(socket net.Conn) access.Credentials {
 	c := access.Credentials{RemoteAddr: socket.RemoteAddr().String()}
-	if ws, ok := socket.(*webSocket); ok {
-		socket = ws.Conn
-	}
-	if secure, ok := socket.(*tls.Conn); ok {
-		if chains := secure.ConnectionState().VerifiedChains; len(chains) > 0 {
+	switch socket := socket.(type) {
+	case *webSocket:
+		c.Certificate = socket.certificate
+	case *tls.Conn:
+		if chains := socket.ConnectionState().VerifiedChains; len(chains) > 0 {
 			c.Certificate = chains[0][0]
 		}
 	}

@@ -1,6 +1,7 @@
 package mqtt
 
 import (
+	"crypto/x509"
 	"errors"
 	"io"
 	"net"
@@ -14,6 +15,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/hubbub-mq/hubbub/transports/mqtt/wire"
+	"github.com/hubbub-mq/hubbub/transports/rest"
 )
 
 const closeFrameTimeout = time.Second
@@ -39,7 +41,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return // Upgrade has answered
 	}
-	s.start(&webSocket{Conn: ws.NetConn(), ws: ws})
+	s.start(&webSocket{Conn: ws.NetConn(), ws: ws, certificate: rest.Credentials(r).Certificate})
 }
 
 // A webSocket is a stream of bytes in binary messages. Packets need not line up
@@ -47,6 +49,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 type webSocket struct {
 	net.Conn
 	ws            *websocket.Conn
+	certificate   *x509.Certificate // nil too if a browser showed it for a page on another origin
 	message       io.Reader
 	writeDeadline atomic.Pointer[time.Time]
 	closing       sync.Once

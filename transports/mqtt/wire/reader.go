@@ -69,6 +69,16 @@ func (r *Reader) Next(maxBytes int) (Frame, error) {
 	}
 }
 
+// NextType returns the type of the next frame as soon as its first byte has come, and leaves it unread.
+func (r *Reader) NextType() (Type, error) {
+	for r.start == r.end {
+		if err := r.fill(0); err != nil {
+			return 0, err
+		}
+	}
+	return Type(r.buffer[r.start] >> 4), nil
+}
+
 // fill reads once more, towards a packet of packetBytes (0 if that is not yet known).
 func (r *Reader) fill(packetBytes int) error {
 	held := r.buffer[r.start:r.end]
