@@ -31,6 +31,12 @@ func TestThousandsOfStalledConnectionsLeaveAHealthyClientServed(t *testing.T) {
 		dialRaw(t, web, post+"Authorization: Bearer "+testAdminToken+"\r\n\r\nslow")
 	}
 
+	// Unfinished headers are memory that has really come: another 300 MB, if all were kept.
+	head := []byte("GET / HTTP/1.1\r\nHost: " + strings.Repeat("x", 200_000))
+	for range 3 * each {
+		_, _ = dialRaw(t, web, "").Write(head) // the hub may hang up first
+	}
+
 	for _, protocol := range hubbubtest.Protocols {
 		healthy := h.As(testAdminToken).Connect(protocol, "pulse")
 		healthy.Send("pulse", string(protocol))
@@ -41,6 +47,32 @@ func TestThousandsOfStalledConnectionsLeaveAHealthyClientServed(t *testing.T) {
 		t.Errorf("the hub took %d MiB", peak>>20)
 	}
 	h.Stop()
+}
+
+func TestOldestStrangerMakesRoomAndAuthenticatedClientsStay(t *testing.T) {
+	t.Parallel()
+	const limit = 4
+	h := hubbubtest.Start(t, "--admin-token", testAdminToken, "--max-strangers", fmt.Sprint(limit), "--handshake-timeout", "10m")
+	admin := h.As(testAdminToken)
+	var early []*hubbubtest.Peer
+	for _, protocol := range hubbubtest.Protocols {
+		early = append(early, admin.Connect(protocol, "pulse"))
+	}
+	for _, address := range []string{h.MQTTAddr, strings.TrimPrefix(h.URL, "http://")} {
+		oldest := dialRaw(t, address, "")
+		for range limit {
+			dialRaw(t, address, "")
+		}
+		if !hangsUp(oldest) {
+			t.Errorf("%s kept more than %d strangers", address, limit)
+		}
+	}
+
+	admin.Connect(hubbubtest.MQTT5).Send("pulse", "from a newcomer")
+	for _, peer := range early {
+		peer.Want("pulse", "from a newcomer")
+	}
+	hubbubtest.Eventually(t, "the log names the limit", func() bool { return strings.Contains(h.Log(), "max-strangers") })
 }
 
 func TestUnfinishedHandshakeIsCutOff(t *testing.T) {

@@ -84,6 +84,14 @@ func (a *Authenticator) LocalMode() bool {
 // Authenticate returns the identity that c proves. It refuses with
 // [code.Unauthorized], or [code.LimitReached] after too many wrong guesses.
 func (a *Authenticator) Authenticate(ctx context.Context, c Credentials) (*Identity, error) {
+	id, err := a.identify(ctx, c)
+	if err == nil && a.config.OnLogin != nil {
+		a.config.OnLogin(c.RemoteAddr)
+	}
+	return id, err
+}
+
+func (a *Authenticator) identify(ctx context.Context, c Credentials) (*Identity, error) {
 	if id, vouched := ctx.Value(vouchedKey{}).(*Identity); vouched {
 		return id, nil
 	}

@@ -20,7 +20,7 @@ const (
 )
 
 // Config says which credentials are accepted. The zero value is local mode, and
-// only Everyone, FailedLogins and Logger can be set without ending it.
+// only Everyone, FailedLogins, OnLogin and Logger can be set without ending it.
 type Config struct {
 	AdminToken string
 	JWT        JWTConfig
@@ -35,6 +35,8 @@ type Config struct {
 
 	// FailedLogins is how many wrong guesses an address may make per minute.
 	FailedLogins int
+	// OnLogin, if set, is told the address of each client that is let in. It must not block.
+	OnLogin func(remoteAddr string)
 	// Logger gets an audit line for each refused login.
 	Logger *slog.Logger
 }

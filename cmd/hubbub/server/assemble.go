@@ -28,7 +28,10 @@ func (s *Server) assemble(ctx context.Context, st store.Store, peers store.Peers
 		return err
 	}
 	s.onClose(func() { s.fail("closing the hub", s.hub.Close()) })
-	if s.auth, err = access.NewAuthenticator(s.life, c.access(), s.hub); err != nil {
+	s.lobby = newLobby(c.MaxStrangers, c.Logger)
+	logins := c.access()
+	logins.OnLogin = s.lobby.admit
+	if s.auth, err = access.NewAuthenticator(s.life, logins, s.hub); err != nil {
 		return err
 	}
 	allowed, err := egress.ParseAllowed(c.AllowDestinations)

@@ -145,6 +145,7 @@ func (c *Config) checkLimits(ms *Mistakes) {
 	ms.unless(c.MaxState > 0, "max-state", positive)
 	ms.unless(c.MaxMessage > 0 && c.MaxMessage <= message.MaxBatchBytes, "max-message", "it must be more than 0 and at most "+Size(message.MaxBatchBytes).String())
 	ms.unless(c.MaxConnections > 0, "max-connections", positive)
+	ms.unless(c.MaxStrangers > 0, "max-strangers", positive)
 	ms.unless(c.MaxSubscriptions > 0, "max-subscriptions", positive)
 	ms.unless(c.MaxPublishRate >= 0, "max-publish-rate", "it must be 0, for no limit, or more")
 	ms.unless(c.MaxFailedLogins > 0, "max-failed-logins", positive)

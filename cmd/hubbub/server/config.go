@@ -56,6 +56,7 @@ type Config struct {
 
 	MaxMessage       Size              `group:"Limits" default:"1MiB" help:"Largest message body."`
 	MaxConnections   int               `group:"Limits" default:"1000000" help:"Most open connections."`
+	MaxStrangers     int               `group:"Limits" default:"16384" help:"Most connections that have yet to authenticate; past it the oldest is closed."`
 	MaxSubscriptions int               `group:"Limits" default:"10000" help:"Most subscriptions of one connection."`
 	MaxPublishRate   float64           `group:"Limits" placeholder:"N" help:"Most messages per second from one identity; 0 is no limit."`
 	MaxFailedLogins  int               `group:"Limits" default:"20" help:"Most wrong guesses per minute from one address."`

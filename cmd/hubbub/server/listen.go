@@ -77,14 +77,16 @@ func (s *Server) listen(ctx context.Context) error {
 		}
 	}
 	for _, e := range s.config.endpoints() {
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", e.address)
+		port, err := new(net.ListenConfig).Listen(ctx, "tcp", e.address)
 		if errors.Is(err, syscall.EADDRINUSE) {
 			err = fmt.Errorf("%s is already in use; stop the program that has it, or choose another port with --%s", e.address, e.scheme)
 		}
 		if err != nil {
 			return Mistakes{{Setting: e.scheme, Err: err}}
 		}
-		s.onClose(func() { _ = listener.Close() }) // its server may have done so
+		s.onClose(func() { _ = port.Close() }) // its server may have done so
+		// The MQTT adapter bounds what strangers send, and is faster on a bare socket.
+		listener := s.lobby.guard(port, strings.HasPrefix(e.scheme, "http"))
 		switch {
 		case e.scheme == "https":
 			listener = tls.NewListener(listener, certs.offering("h2", "http/1.1"))
@@ -101,7 +103,7 @@ func (s *Server) listen(ctx context.Context) error {
 
 func (s *Server) serve() {
 	web := &http.Server{
-		Handler:           s.router,
+		Handler:           unmeterHijacks(s.router),
 		ReadHeaderTimeout: time.Duration(s.config.HandshakeTimeout),
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxRequestHeadBytes,

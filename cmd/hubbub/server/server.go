@@ -26,6 +26,7 @@ type Server struct {
 	config    Config
 	hub       *hub.Hub
 	auth      *access.Authenticator
+	lobby     *lobby
 	router    *rest.Router
 	mqtt      *mqtt.Server
 	listeners map[string]net.Listener // by scheme
