@@ -134,6 +134,7 @@ func (c *Conn) Reauthenticate(id *access.Identity) error {
 	c.identity.Store(id)
 	c.watchExpiry()
 	for _, f := range slices.Clone(c.feeds) {
+		f.screened = f.screened || len(id.Grants.DenySubscribe) > 0
 		if err := f.checkRights(id); err != nil {
 			f.end(err)
 		}

@@ -20,6 +20,7 @@ type feed struct {
 	receiver Receiver
 
 	taps       taps
+	screened   bool // a deny rule covers part of a tap
 	latestOnly bool
 	presence   *state.Presence
 	queue      string // of a consumer
@@ -82,11 +83,13 @@ func (f *feed) sendLive(d *Delivery) bool {
 
 // sendVia reports false if the receiver has no room. A message that is not for it counts as sent.
 func (f *feed) sendVia(d *Delivery, via []*tap) bool {
-	if f.generation != 0 && !f.address(d, via) || d.expired || withheld(f.conn.Identity(), d.Topic) {
+	if f.generation != 0 && !f.address(d, via) || d.expired || f.withholds(d) {
 		return true
 	}
 	return f.send(d)
 }
+
+func (f *feed) withholds(d *Delivery) bool { return f.screened && withheld(f.conn.Identity(), d.Topic) }
 
 func (f *feed) send(d *Delivery) bool {
 	if !f.receiver.Deliver(d) {

@@ -76,9 +76,8 @@ func (f *feed) sendLeased(d *Delivery, lease *state.Lease) bool {
 // sendOwn sends a message of a stored session's own queue.
 func (f *feed) sendOwn(d *Delivery, lease *state.Lease) bool {
 	d.Receipt, d.Retained = Receipt{lease: lease.Receipt}, lease.Retained
-	id := f.conn.Identity()
 	// With no tap left for it, it may have been queued under rights that the client has since lost.
-	if !f.address(d, f.matching(d)) && f.conn.checkFilter(id, d.Topic) != nil || withheld(id, d.Topic) {
+	if !f.address(d, f.matching(d)) && f.conn.checkFilter(f.conn.Identity(), d.Topic) != nil || f.withholds(d) {
 		f.acknowledge(d.Receipt, state.Unacceptable)
 		return true
 	}

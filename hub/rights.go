@@ -117,7 +117,8 @@ func checkQueue(id *access.Identity, name string) error {
 
 // withheld reports whether a deny rule keeps id from a topic, or from part of a filter.
 func withheld(id *access.Identity, name string) bool {
-	return len(id.Grants.DenySubscribe) > 0 && (id.Denies(name) || id.Denies(strings.TrimPrefix(name, state.PresencePrefix)))
+	of, presence := strings.CutPrefix(name, state.PresencePrefix)
+	return id.Denies(name) || presence && id.Denies(of)
 }
 
 func (c *Conn) checkAdmin(what string) error {

@@ -90,6 +90,7 @@ func (f *feed) tap(filter Filter, since uint64) *tap {
 	filter.Filter = strings.Clone(filter.Filter)
 	t = &tap{filter, f, since}
 	f.taps.add(t)
+	f.screened = f.screened || withheld(f.conn.Identity(), filter.Filter)
 	f.live.taps.Add(filter.Filter, t)
 	return t
 }

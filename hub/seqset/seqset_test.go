@@ -13,7 +13,7 @@ import (
 func TestSetBehavesLikeAMap(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		set, model := new(Set), map[uint64]bool{}
-		anySeq := rapid.OneOf(rapid.Uint64Range(0, 200), rapid.Uint64Range(0, 1<<62))
+		anySeq := rapid.OneOf(rapid.Uint64Range(0, 200), rapid.Uint64Range(0, 64*3*chunkWords), rapid.Uint64Range(0, 1<<62))
 		t.Repeat(map[string]func(*rapid.T){
 			"add": func(t *rapid.T) {
 				seq := anySeq.Draw(t, "seq")
@@ -28,6 +28,23 @@ func TestSetBehavesLikeAMap(t *testing.T) {
 					t.Fatal("wrong answer")
 				}
 				delete(model, seq)
+			},
+			"add or remove many": func(t *rapid.T) {
+				seq, step, add := anySeq.Draw(t, "seq"), rapid.SampledFrom([]uint64{1, 64, 128}).Draw(t, "step"), rapid.Bool().Draw(t, "add")
+				before, clone := slices.Collect(set.From(0)), set.Clone()
+				for range rapid.IntRange(1, 3*chunkWords).Draw(t, "count") {
+					if seq += step; add {
+						model[seq] = true
+						set.Add(seq)
+					} else if next := slices.IndexFunc(before, func(s uint64) bool { return s >= seq }); next >= 0 {
+						seq = before[next]
+						delete(model, seq)
+						set.Remove(seq)
+					}
+				}
+				if !slices.Equal(slices.Collect(clone.From(0)), before) {
+					t.Fatal("a clone changed")
+				}
 			},
 			"reload": func(*rapid.T) {
 				w, loaded := codec.Writer(nil), new(Set)

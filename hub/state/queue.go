@@ -189,6 +189,7 @@ func (s *State) park(q *queue, seq, key uint64, note Note) {
 		from.totals.Dead++
 	case note.Reason == ReasonFilterFailed:
 		from.totals.FilterErrors++
+		fallthrough
 	default:
 		from.totals.Invalid++
 	}
