@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -93,10 +94,30 @@ func (h *Hub) prepare(p *state.Publish) (stored bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if stored = stored || !m.Volatile || m.Retain || m.Delay > 0; strings.HasPrefix(m.Topic, QueuePrefix) {
-		return true, nil
-	}
+	return h.consultQueues(p) || stored || !m.Volatile || m.Retain || m.Delay > 0, nil
+}
 
+// add submits checked ops. If the queues have changed meanwhile, their filters judge the messages again.
+func (h *Hub) add(how manner, w waiter, ops ...state.Op) error {
+	for {
+		if err := h.gatherer.add(how, w, ops...); !errors.Is(err, errStaleVerdicts) {
+			return err
+		}
+		w.bindings = h.gatherer.bindings.Load()
+		for _, op := range ops {
+			if p, ok := op.(*state.Publish); ok && h.consultQueues(p) {
+				p.Transient = false
+			}
+		}
+	}
+}
+
+// consultQueues sets p's verdicts, and reports whether any queue wants the message.
+func (h *Hub) consultQueues(p *state.Publish) (wanted bool) {
+	m := &p.Message
+	if p.Verdicts = p.Verdicts[:0]; strings.HasPrefix(m.Topic, QueuePrefix) {
+		return true
+	}
 	var room [8]state.Binding
 	h.mu.RLock()
 	bindings := h.state.AppendBindings(room[:0], m.Topic)
@@ -104,7 +125,7 @@ func (h *Hub) prepare(p *state.Publish) (stored bool, err error) {
 	var input *where.Input
 	for _, b := range bindings {
 		if b.Where == "" {
-			stored = true
+			wanted = true
 			continue
 		}
 		if input == nil {
@@ -112,9 +133,9 @@ func (h *Hub) prepare(p *state.Publish) (stored bool, err error) {
 		}
 		v := h.filters.judge(b, input)
 		p.Verdicts = append(p.Verdicts, v)
-		stored = stored || v.Pass || v.Error != ""
+		wanted = wanted || v.Pass || v.Error != ""
 	}
-	return stored, nil
+	return wanted
 }
 
 // A filterCache holds compiled content filters by their source.

@@ -16,6 +16,8 @@ type Commit struct {
 	Publish []message.Message
 	Ack     []Receipt
 	Records []RecordChange // for admins
+	// Relayed keeps the messages' ids without deduplicating by them, for a bridge that tracks its own position.
+	Relayed bool
 }
 
 // Committed is the answer to a commit.
@@ -28,7 +30,7 @@ type Committed struct {
 // Commit makes cm take effect whole, or not at all. An error names the item that caused it.
 func (c *Conn) Commit(cm *Commit, done func(Committed, error)) {
 	shape := commitShape{cm.ID != "", len(cm.Ack), len(cm.Records)}
-	w := waiter{done: func(commits []state.Commit, err error) {
+	w := waiter{bindings: c.hub.gatherer.bindings.Load(), done: func(commits []state.Commit, err error) {
 		answer, err := c.hub.committed(shape, commits, err)
 		if done != nil {
 			done(answer, err)
@@ -79,7 +81,7 @@ func (c *Conn) checkCommit(cm *Commit) (ops []state.Op, culprit *message.Message
 		if err != nil {
 			return nil, &cm.Publish[i], itemError("publish", i, err)
 		}
-		publishes[i].Transient = !stored
+		publishes[i].Transient, publishes[i].Relayed = !stored, cm.Relayed
 		ops = append(ops, &publishes[i])
 	}
 	if len(publishes) > 0 {

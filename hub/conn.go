@@ -192,7 +192,7 @@ func (c *Conn) submit(how manner, w waiter, ops ...state.Op) {
 	w.conn = c
 	err := c.err()
 	if err == nil {
-		err = c.hub.gatherer.add(how, w, ops...)
+		err = c.hub.add(how, w, ops...)
 	}
 	if err != nil {
 		c.refuse(w, err)

@@ -108,9 +108,9 @@ func (h *Hub) doDue(ctx context.Context) error {
 
 // publishOwn publishes m in one commit with the op that marks it as done, so that it goes out once.
 func (h *Hub) publishOwn(done state.Op, m *message.Message) {
-	p := &state.Publish{Message: *m, Forced: true}
+	p, w := &state.Publish{Message: *m, Forced: true}, waiter{bindings: h.gatherer.bindings.Load()}
 	if _, err := h.prepare(p); err != nil {
 		p.Refusal = refusal(err)
 	}
-	_ = h.gatherer.add(patiently, waiter{}, done, p) // failing that, it is still due
+	_ = h.add(patiently, w, done, p) // failing that, it is still due
 }

@@ -51,7 +51,7 @@ type feed struct {
 
 // idle reports whether a new message can go straight to the receiver.
 func (f *feed) idle() bool {
-	return f.started && f.pump == nil && len(f.leases) == 0 && len(f.held) == 0 && len(f.retains) == 0
+	return f.started && f.pump == nil && !f.behind && len(f.leases) == 0 && len(f.held) == 0 && len(f.retains) == 0
 }
 
 // offer is given each live message that matches one of the feed's taps.
@@ -107,7 +107,7 @@ func (f *feed) start() {
 }
 
 func (f *feed) tellPosition() {
-	if len(f.taps.list) > 0 && f.generation == 0 && f.idle() && !f.behind && f.told < f.live.seq {
+	if len(f.taps.list) > 0 && f.generation == 0 && f.idle() && f.told < f.live.seq {
 		f.told = f.live.seq
 		f.receiver.Position(f.live.hub.cursor(f.told))
 	}

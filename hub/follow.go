@@ -96,6 +96,8 @@ func (h *Hub) react(index uint64, out *state.Outcome, c *state.Commit) {
 			if c.Took() {
 				h.recordChanged(op.Record)
 			}
+		case *state.PutQueue:
+			h.gatherer.bindings.Add(1)
 		case *state.Audit:
 			h.audit(index, op)
 		}

@@ -1,8 +1,10 @@
 package hub
 
 import (
+	"errors"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hubbub-mq/hubbub/hub/code"
@@ -13,7 +15,9 @@ import (
 const (
 	// fullFrameBytes is the size at which a frame makes clients wait for the next.
 	fullFrameBytes = 256 << 10
-	maxCommitBytes = store.MaxFrameBytes - 8*fullFrameBytes
+	// overflowBytes is the size at which it takes nothing more even from those who cannot wait.
+	overflowBytes  = 4 * fullFrameBytes
+	maxCommitBytes = store.MaxFrameBytes - 2*overflowBytes
 )
 
 // A gatherer packs commits from all connections into one frame while the
@@ -21,16 +25,24 @@ const (
 // commit at once, and a busy one shares each fsync among all who came meanwhile.
 type gatherer struct {
 	work nudge
+	// bindings rises when queues change, so that no message enters a frame with verdicts from before.
+	bindings atomic.Uint64
 
 	mu       sync.Mutex
 	progress sync.Cond // a frame was sealed or answered
 	refusal  error     // set while the node cannot commit
-	builder  state.Builder
-	waiters  []waiter
+	filling  batch
+	overflow []batch // older than filling, and too large to take more
 	spare    []waiter
-	since    time.Time // when the first of waiters came
 	flight   *flight
 	header   state.Header // of the last frame sealed
+}
+
+// A batch is the commits of one frame to be, and who waits for them.
+type batch struct {
+	state.Builder
+	waiters []waiter
+	since   time.Time // when the first came
 }
 
 // A waiter is whoever submitted some commits in a row. It is answered once,
@@ -38,6 +50,7 @@ type gatherer struct {
 type waiter struct {
 	conn      *Conn // nil if the connection's later messages need not wait for this
 	commits   int
+	bindings  uint64                 // the gatherer's, when its messages were checked; 0 if it has none
 	published func(Published, error) // for a lone Publish, which so needs no closure
 	done      func([]state.Commit, error)
 }
@@ -57,6 +70,7 @@ func (f *flight) is(h state.Header) bool {
 
 func (g *gatherer) init() {
 	g.work, g.progress.L, g.refusal = newNudge(), &g.mu, errStopping
+	g.bindings.Store(1)
 }
 
 func (g *gatherer) open() {
@@ -90,34 +104,42 @@ const (
 	atOnce                  // as one commit; for the hub's own goroutines, whose share is bounded
 )
 
+var errStaleVerdicts = errors.New("the queues have changed since the check")
+
 // add puts ops into the filling frame. After an error, w is not answered.
 func (g *gatherer) add(how manner, w waiter, ops ...state.Op) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for how != atOnce && g.refusal == nil && g.builder.Len() >= fullFrameBytes {
+	b := &g.filling
+	for how != atOnce && g.refusal == nil && (b.Len() >= fullFrameBytes || len(g.overflow) > 0) {
 		g.progress.Wait()
 	}
-	if g.refusal != nil {
+	switch {
+	case g.refusal != nil:
 		return g.refusal
+	case w.bindings != 0 && w.bindings != g.bindings.Load():
+		return errStaleVerdicts
+	case b.Len() >= overflowBytes:
+		g.overflow, *b = append(g.overflow, *b), batch{}
 	}
-	before := g.builder.Len()
+	before := b.Len()
 	if w.commits = 1; how == eachAlone {
 		w.commits = len(ops)
 		for i := range ops {
-			g.builder.Add(ops[i : i+1]...)
+			b.Add(ops[i : i+1]...)
 		}
 	} else {
-		g.builder.Add(ops...)
+		b.Add(ops...)
 	}
-	if size := g.builder.Len() - before; size > maxCommitBytes {
-		g.builder.Truncate(before)
+	if size := b.Len() - before; size > maxCommitBytes {
+		b.Truncate(before)
 		return code.TooLarge.Errorf("the request takes %d bytes to store; send it in smaller parts", size)
 	}
 	if w.conn != nil {
 		w.conn.submitted.Add(1)
 	}
-	if g.waiters = append(g.waiters, w); len(g.waiters) == 1 {
-		g.since = time.Now()
+	if b.waiters = append(b.waiters, w); len(b.waiters) == 1 {
+		b.since = time.Now()
 		g.work.send()
 	}
 	return nil
@@ -131,21 +153,26 @@ func (g *gatherer) restart(node string, previous, epoch uint64, ops []state.Op) 
 	const randomBits = 24
 	count := max(previous, g.header.Incarnation)>>randomBits + 1
 	g.header = state.Header{Node: node, Incarnation: count<<randomBits | rand.Uint64N(1<<randomBits), Epoch: epoch}
-	g.builder.Add(ops...)
-	g.waiters, g.since = append(g.waiters, waiter{commits: 1}), time.Now()
+	g.filling = batch{waiters: []waiter{{commits: 1}}, since: time.Now()}
+	g.filling.Add(ops...)
 }
 
-// seal turns the filling frame into the flight. It returns nil if there is nothing to store.
+// seal turns the oldest batch into the flight. It returns nil if there is nothing to store.
 func (g *gatherer) seal(now state.Time) *flight {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if len(g.waiters) == 0 {
+	b := &g.filling
+	if len(g.overflow) > 0 {
+		b, g.overflow = &g.overflow[0], g.overflow[1:]
+		g.work.send()
+	}
+	if len(b.waiters) == 0 {
 		return nil
 	}
 	g.header.Number++
 	g.header.Time = now
-	g.flight = &flight{g.header, g.builder.Seal(g.header), g.waiters, g.since, make(chan bool, 1)}
-	g.waiters, g.spare = g.spare, nil
+	g.flight = &flight{g.header, b.Seal(g.header), b.waiters, b.since, make(chan bool, 1)}
+	b.waiters, g.spare = g.spare, nil
 	g.progress.Broadcast()
 	return g.flight
 }
@@ -187,9 +214,10 @@ func (g *gatherer) shut(why error) (unknown, unsent []waiter) {
 	if g.flight != nil {
 		unknown = g.flight.waiters
 	}
-	unsent = g.waiters
-	g.refusal, g.flight, g.waiters = why, nil, nil
-	g.builder.Truncate(0)
+	for _, b := range append(g.overflow, g.filling) {
+		unsent = append(unsent, b.waiters...)
+	}
+	g.refusal, g.flight, g.filling, g.overflow = why, nil, batch{}, nil
 	return unknown, unsent
 }
 

@@ -20,6 +20,7 @@ const janitorInterval = time.Second
 type janitor struct {
 	hub       *Hub
 	lastRound int64 // State.LogBytes after it
+	warned    time.Time
 
 	// The last survey that found nothing to carry. Surveys take a bounded share of the time.
 	surveyed        mark
@@ -83,11 +84,21 @@ func (j *janitor) tidy(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	short := h.comfort() - room
+	short := h.comfort(room) - room
+	if h.stateIsTight(h.quota.stateBytes.Load()) && h.stateIsTight(view(h, (*state.State).Counts).Bytes) {
+		short = max(short, 1)
+		if view(h, func(s *state.State) bool { return s.HasStaleIDs(h.clock.now()) }) {
+			h.note() // ids are forgotten only by a frame, and refused publishes make none
+		}
+	}
 	quiet := view(h, (*state.State).LogBytes)-j.lastRound < quietBytes
 	trimmed, err := j.trim(ctx, short)
 	if err != nil {
 		return false, err
+	}
+	if trimmed && short > 0 && time.Since(j.warned) > time.Hour {
+		j.warned = time.Now()
+		h.log.Warn("giving up history early, for lack of disk space or memory; see --max-store, --min-free and --max-state")
 	}
 	carried, err := j.carry(ctx, short > 0)
 	if err != nil {

@@ -52,7 +52,7 @@ const maxRiding = 1024
 func (c *Conn) Publish(m *message.Message, done func(Published, error)) { c.publish(m, 0, done) }
 
 func (c *Conn) publish(m *message.Message, packetID uint16, done func(Published, error)) {
-	p, w := publishes.Get().(*state.Publish), waiter{published: done}
+	p, w := publishes.Get().(*state.Publish), waiter{published: done, bindings: c.hub.gatherer.bindings.Load()}
 	defer func() {
 		p.Message = message.Message{}
 		publishes.Put(p)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hubbub-mq/hubbub/hub/access"
 	"github.com/hubbub-mq/hubbub/hub/code"
 	"github.com/hubbub-mq/hubbub/hub/message"
 	"github.com/hubbub-mq/hubbub/hub/state"
@@ -97,15 +98,32 @@ func (c *Conn) PutQueue(ctx context.Context, name string, s QueueSettings, start
 	} else {
 		start = nil
 	}
-	// A held queue must be released, whether or not the caller stays.
-	op, err := administer(context.WithoutCancel(ctx), c, "configure queues", name, &state.PutQueue{Name: name, Settings: s, Hold: start != nil})
-	if err == nil && op.Created && start != nil {
-		_, err = c.refill(ctx, name, s, after, op.Seq)
+	// A queue with part of its history would pass for a whole one, so this goes on if the caller leaves.
+	own, err := c.hub.Connect(ConnOptions{Identity: &access.Identity{Name: c.Identity().Name, Admin: true}, Protocol: requestProtocol, RemoteAddr: c.options.RemoteAddr})
+	if err != nil {
+		return false, err
+	}
+	defer own.Close()
+	return own.putQueue(context.WithoutCancel(ctx), &state.PutQueue{Name: name, Settings: s, Hold: start != nil}, after)
+}
+
+func (c *Conn) putQueue(ctx context.Context, op *state.PutQueue, after uint64) (created bool, err error) {
+	h := c.hub
+	applied, err := administer(ctx, c, "configure queues", op.Name, op)
+	if err == nil {
+		err = h.awaitPeers(ctx)
+	}
+	if !applied.Created || !op.Hold {
+		return applied.Created, err
+	}
+	// Messages that were checked just before the queue existed have no verdict from it, and are in the history by now.
+	if err = cmp.Or(err, h.commit(ctx)); err == nil {
+		_, err = c.refill(ctx, op.Name, op.Settings, after, view(h, (*state.State).Seq))
 	}
 	if err != nil {
-		return op.Created, err
+		h.note(&state.DeleteQueue{OnQueue: state.OnQueue{Name: op.Name}})
 	}
-	return op.Created, c.hub.awaitPeers(ctx)
+	return err == nil, err
 }
 
 // DeleteQueue deletes a queue and all its messages.

@@ -30,6 +30,8 @@ type quota struct {
 	room atomic.Int64
 	full atomic.Pointer[error] // set when there is no room to be had
 
+	stateBytes atomic.Int64 // as last counted
+
 	usedUp, short    nudge // wake the measuring, and the janitor
 	measured, tidied broadcast
 }
@@ -62,7 +64,12 @@ func (h *Hub) reserve() int64 {
 }
 
 // comfort is the room below which the janitor gives up history.
-func (h *Hub) comfort() int64 { return h.reserve() / 2 }
+func (h *Hub) comfort(room int64) int64 {
+	return min(h.reserve()/2, max(room+h.counters.space.Load().UsedBytes, 0)/8)
+}
+
+// stateIsTight reports whether the janitor should give up history to save memory.
+func (h *Hub) stateIsTight(bytes int64) bool { return bytes > h.config.MaxStateBytes/8*7 }
 
 // room returns how many more bytes may be published.
 func (h *Hub) room() (int64, error) {
@@ -82,7 +89,6 @@ func (h *Hub) room() (int64, error) {
 func (h *Hub) measure(ctx context.Context) error {
 	q := &h.quota
 	var counted mark
-	var stateBytes int64
 	var nextCount time.Time
 	for {
 		wasFull := q.full.Load() != nil
@@ -92,11 +98,12 @@ func (h *Hub) measure(ctx context.Context) error {
 		}
 		if now := view(h, markOf); now != counted && !time.Now().Before(nextCount) {
 			started := time.Now()
-			counted, stateBytes = now, view(h, (*state.State).Counts).Bytes
+			counted = now
+			q.stateBytes.Store(view(h, (*state.State).Counts).Bytes)
 			nextCount = time.Now().Add(200 * time.Since(started)) // counting holds up Apply
 		}
 		if full == nil {
-			full = h.fullness(room, stateBytes)
+			full = h.fullness(room, q.stateBytes.Load())
 		}
 		q.room.Store(room)
 		if full == nil {
@@ -168,7 +175,7 @@ func largest(s *state.State) string {
 		}
 	}
 	if len(names) == 0 {
-		return "no queue holds anything, so wait"
+		return "no queue holds anything, so wait up to ten minutes for ids to be forgotten"
 	}
 	return "consume or purge " + strings.Join(names, ", ")
 }

@@ -79,7 +79,9 @@ func (x *Index) parts(r Range) (first, last int) {
 // visit calls found for each match in one part, maybe twice, in rising order for each topic.
 func (x *Index) visit(part int, r Range, found func(name string, seq uint64)) {
 	if part < len(x.sealed) {
-		x.sealed[part].visit(r, found)
+		for _, filter := range r.Filters {
+			x.sealed[part].visit(filter, r, found)
+		}
 		return
 	}
 	first := sort.Search(len(x.recent), func(i int) bool { return x.recent[i].seq > r.After })

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -14,6 +15,9 @@ import (
 
 func TestIndexFindsWhatAScanWould(t *testing.T) {
 	names := []string{"a", "a/b", "a/b/c", "a/bc", "a/", "ab", "b/b", "$x/b", "/"}
+	for i := range 40 { // enough in a row for a scan to skip
+		names = append(names, fmt.Sprint("a/", i), fmt.Sprint("b/a/", i))
+	}
 	random := rand.New(rand.NewPCG(1, 2))
 	all := make([]string, 3*segmentMessages) // by number; some numbers are not used
 	var built Index
@@ -27,7 +31,7 @@ func TestIndexFindsWhatAScanWould(t *testing.T) {
 	r := codec.Reader(w.Buffer())
 	x.Code(&r)
 
-	filters := rapid.SampledFrom(append([]string{"#", "a/#", "a/+", "+/b", "$x/#", "a/b/#", "none"}, names...))
+	filters := rapid.SampledFrom(append([]string{"#", "a/#", "a/+", "+/b", "$x/#", "a/b/#", "+/+/7", "+/b/#", "none"}, names[:12]...))
 	rapid.Check(t, func(t *rapid.T) {
 		span := Range{Filters: rapid.SliceOfN(filters, 1, 2).Draw(t, "filters")}
 		span.After = rapid.Uint64Range(0, uint64(len(all)-1)).Draw(t, "after")

@@ -47,22 +47,22 @@ func (s *segment) open(i int) (name string, c codec.Coder) {
 	return name, c
 }
 
-func (s *segment) visit(r Range, found func(name string, seq uint64)) {
-	count := len(s.table) / 4
-	for _, filter := range r.Filters {
-		prefix := topic.Prefix(filter)
-		first := sort.Search(count, func(i int) bool {
-			name, _ := s.open(i)
-			return name >= prefix
-		})
-		for i := first; i < count; i++ {
-			name, c := s.open(i)
-			if !strings.HasPrefix(name, prefix) || prefix == filter && name != filter {
-				break
-			}
-			if !topic.Match(filter, name) {
-				continue
-			}
+// seek returns the place of the first topic that is not before name.
+func (s *segment) seek(name string) int {
+	return sort.Search(len(s.table)/4, func(i int) bool {
+		other, _ := s.open(i)
+		return other >= name
+	})
+}
+
+func (s *segment) visit(filter string, r Range, found func(name string, seq uint64)) {
+	prefix, misses := topic.Prefix(filter), 0
+	for i := s.seek(prefix); i < len(s.table)/4; i++ {
+		name, c := s.open(i)
+		switch misses++; {
+		case !strings.HasPrefix(name, prefix) || prefix == filter && name != filter:
+			return
+		case topic.Match(filter, name):
 			for range c.Len(0) {
 				var distance uint64
 				codec.Int(&c, &distance)
@@ -70,6 +70,13 @@ func (s *segment) visit(r Range, found func(name string, seq uint64)) {
 					found(name, seq)
 				}
 			}
+			misses = 0
+		case misses > topic.SkipAfter:
+			next := topic.Skip(filter, name)
+			if next == "" {
+				return
+			}
+			i, misses = s.seek(next)-1, 0
 		}
 	}
 }

@@ -41,41 +41,24 @@ func (o *Carry) check(s *State) error {
 
 func (o *Carry) apply(s *State) {
 	s.carries++
-	for _, first := range keysBetween(&s.extents, o.First, o.Last) {
-		s.extents.Delete(first)
-	}
+	s.extents.remove(o.First, o.Last)
 	needed := map[uint64]bool{}
 	for _, m := range o.Messages {
 		needed[m.Seq/64] = true
 	}
 	for _, block := range keysBetween(&s.sizes, o.First/64, o.Last/64) {
-		if !needed[block] && !s.anyExtentIn(block*64, block*64+63) {
+		if !needed[block] && s.extents.at(block*64+63).last < max(block*64, 1) {
 			s.sizes.Delete(block)
 		}
 	}
 	if n := len(o.Messages); n > 0 {
-		s.extents.Set(o.Messages[0].Seq, s.extentHere(o.Messages[n-1].Seq, true))
+		s.extents.fill(s.extentHere(o.Messages[0].Seq, o.Messages[n-1].Seq, true))
 	}
-}
-
-func keysBetween[V any](tree *btree.Map[uint64, V], first, last uint64) (keys []uint64) {
-	tree.Ascend(first, func(key uint64, _ V) bool {
-		if key <= last {
-			keys = append(keys, key)
-		}
-		return key <= last
-	})
-	return keys
-}
-
-func (s *State) anyExtentIn(first, last uint64) bool {
-	at, _ := s.Locate(last)
-	return at.Last >= first
 }
 
 // A Survey is a copy of what decides which frames are worth carrying forward.
 type Survey struct {
-	extents      *btree.Map[uint64, extent]
+	extents      extents
 	sizes        *btree.Map[uint64, sizeBlock]
 	owed         []*seqset.Set
 	floor        uint64
@@ -87,7 +70,7 @@ type Survey struct {
 // Survey takes time in proportion to the number of queues and sessions.
 func (s *State) Survey() *Survey {
 	v := &Survey{
-		extents: s.extents.Copy(), sizes: s.sizes.Copy(), owed: []*seqset.Set{s.pinned.Clone()},
+		extents: extents{*s.extents.runs.Copy()}, sizes: s.sizes.Copy(), owed: []*seqset.Set{s.pinned.Clone()},
 		floor: s.floor, carries: s.carries,
 	}
 	v.historyIndex, v.historyStart = s.historyStart()
@@ -121,7 +104,6 @@ const (
 // A parcel is an extent with the size of what is owed in it.
 type parcel struct {
 	extent
-	first     uint64
 	owedBytes int64
 	chosen    bool
 }
@@ -136,17 +118,17 @@ func (v *Survey) Plan(p Policy) (moves []Move) {
 	v.choose(parcels, p)
 
 	var bytes int64
-	var extents int
+	var count int
 	for i, parcel := range parcels {
 		if !parcel.chosen {
 			continue
 		}
-		if len(moves) == 0 || !parcels[i-1].chosen || bytes+parcel.owedBytes > moveBytes || extents == moveExtents {
+		if len(moves) == 0 || !parcels[i-1].chosen || bytes+parcel.owedBytes > moveBytes || count == moveExtents {
 			moves = append(moves, Move{Carry: Carry{Number: v.carries + uint64(len(moves)), First: parcel.first}})
-			bytes, extents = 0, 0
+			bytes, count = 0, 0
 		}
 		move := &moves[len(moves)-1]
-		move.Last, bytes, extents = parcel.last, bytes+parcel.owedBytes, extents+1
+		move.Last, bytes, count = parcel.last, bytes+parcel.owedBytes, count+1
 		for seq := range owed.From(parcel.first) {
 			if seq > parcel.last {
 				break
@@ -159,12 +141,12 @@ func (v *Survey) Plan(p Policy) (moves []Move) {
 
 // weigh returns the extents below the floor, in the order of their messages.
 func (v *Survey) weigh(owed *seqset.Set) (parcels []parcel) {
-	v.extents.Scan(func(first uint64, e extent) bool {
-		if e.last <= v.floor {
-			parcels = append(parcels, parcel{extent: e, first: first})
+	for e := range v.extents.from(0) {
+		if e.last > v.floor {
+			break
 		}
-		return e.last <= v.floor
-	})
+		parcels = append(parcels, parcel{extent: e})
+	}
 	var block sizeBlock
 	blockAt, i := ^uint64(0), 0
 	for seq := range owed.From(0) {

@@ -40,9 +40,9 @@ func (s *State) codeMessages(img *image) {
 		index = new(s.history)
 	}
 	img.later(index.Code)
-	codeTree(img, &s.extents, func(c *codec.Coder, first *uint64, e *extent) {
+	codeTree(img, &s.extents.runs, func(c *codec.Coder, first *uint64, r *run) {
 		codec.Int(c, first)
-		e.code(c)
+		c.Bytes((*[]byte)(r))
 	})
 	codeTree(img, &s.sizes, func(c *codec.Coder, key *uint64, block *sizeBlock) {
 		codec.Int(c, key)

@@ -30,7 +30,6 @@ func (s *State) delay(p *Publish) {
 			d.queues = append(d.queues, t.queue.id)
 		}
 	}
-	slices.Sort(d.queues) // the order of routing must not matter
 	s.delayed.Set(p.Seq, d)
 	s.pinned.Add(p.Seq)
 	s.timeDelayed(p.Seq, d)

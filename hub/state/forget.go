@@ -1,6 +1,10 @@
 package state
 
-import "github.com/hubbub-mq/hubbub/hub/seqset"
+import (
+	"slices"
+
+	"github.com/hubbub-mq/hubbub/hub/seqset"
+)
 
 // A Loss is how many messages someone was owed whose bodies are gone.
 type Loss struct {
@@ -12,10 +16,9 @@ type Loss struct {
 // the last of them. It is for repair: no frame could say this, and so the
 // state must be saved as a checkpoint afterwards.
 func (s *State) Forget(lost func(index uint64) bool) (losses []Loss) {
-	firsts, extents := s.extents.KeyValues()
-	for i, e := range extents {
+	for _, e := range slices.Collect(s.extents.from(0)) {
 		if lost(e.index) {
-			s.extents.Delete(firsts[i])
+			s.extents.remove(e.first, e.last)
 			s.floor = max(s.floor, e.last)
 		}
 	}

@@ -118,7 +118,7 @@ func (s *State) fail(q *queue, seq uint64, delay time.Duration, why string) {
 		s.expire(q, seq)
 		return
 	}
-	if q.kind == named && int(t.attempts) >= q.settings.MaxAttempts {
+	if q.kind == named && !q.settings.Relay && int(t.attempts) >= q.settings.MaxAttempts {
 		s.move(q, q.dead, seq, Note{Reason: ReasonMaxAttempts, Description: why})
 		return
 	}

@@ -44,8 +44,12 @@ func (m *memory) note(f fact) {
 	m.facts = append(m.facts, f)
 }
 
+func (m *memory) stale(now time.Duration) bool {
+	return len(m.facts) > 0 && now-m.facts[0].at > MemorySpan
+}
+
 func (m *memory) forget(now time.Duration) {
-	for len(m.facts) > 0 && now-m.facts[0].at > MemorySpan {
+	for m.stale(now) {
 		if hash := m.facts[0].hash; m.place[hash] == m.forgotten {
 			delete(m.place, hash)
 		}
@@ -72,6 +76,11 @@ func (m *memory) code(img *image) {
 			m.note(f)
 		}
 	}
+}
+
+// HasStaleIDs reports whether a frame at this time would forget some ids.
+func (s *State) HasStaleIDs(now Time) bool {
+	return s.ids.stale(now.Running) || s.winners.stale(now.Running)
 }
 
 // hash is seeded by the secret, so that nobody can craft an id that suppresses another's.

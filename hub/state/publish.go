@@ -24,6 +24,8 @@ type Publish struct {
 	// Forced marks the hub's own messages, such as wills, which nobody is there
 	// to refuse to. They pass size limits and deduplication.
 	Forced bool
+	// Relayed marks a message whose bridge sees to it that it comes once. Its id is not remembered.
+	Relayed bool
 	// Refusal, if it has a reason, sends the message to [RefusedQueue] alone.
 	Refusal Note
 
@@ -55,7 +57,7 @@ func codeBody(c *codec.Coder, origin *uint64, m *message.Message) {
 func (p *Publish) code(c *codec.Coder) {
 	codeBody(c, &p.Origin, &p.Message)
 	rare := p.PacketID != 0 || len(p.Verdicts) > 0 || p.Refusal.Reason != ""
-	if c.Flags(&p.Transient, &p.Forced, &rare); !rare {
+	if c.Flags(&p.Transient, &p.Forced, &p.Relayed, &rare); !rare {
 		return
 	}
 	codec.Int(c, &p.PacketID)
@@ -101,7 +103,7 @@ func (s *State) reserve(q *queue, n int) int {
 }
 
 func (p *Publish) remembered() bool {
-	return p.Message.ID != "" && !p.Forced && p.Refusal.Reason == ""
+	return p.Message.ID != "" && !p.Forced && !p.Relayed && p.Refusal.Reason == ""
 }
 
 func (p *Publish) isDuplicate(s *State) bool {

@@ -101,7 +101,9 @@ func (s *State) enqueue(q *queue, seq uint64, t traits) bool {
 	if !q.owed.Add(seq) {
 		return false
 	}
-	q.totals.Added++
+	if q.totals.Added++; q.settings.Relay {
+		t.key = 0
+	}
 	if t != (traits{}) {
 		q.traits.Set(seq, t)
 	}
@@ -182,9 +184,8 @@ func (s *State) park(q *queue, seq, key uint64, note Note) {
 	if note != expiredUntried {
 		q.notes.Set(seq, note)
 	}
-	s.enqueue(q, seq, traits{key: key})
-	switch from := q.parent; {
-	case from == nil:
+	switch from, added := q.parent, s.enqueue(q, seq, traits{key: key}); {
+	case from == nil || !added:
 	case q == from.dead:
 		from.totals.Dead++
 	case note.Reason == ReasonFilterFailed:

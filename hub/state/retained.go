@@ -49,19 +49,28 @@ func (s *State) clearRetained(name string) {
 // to limit topics from the given one on, and returns the next if there are more.
 func (s *State) scanRetained(filter, from string, limit int, visit func(retainedValue)) (next string) {
 	prefix := topic.Prefix(filter)
-	s.retained.Ascend(max(prefix, from), func(name string, v retainedValue) bool {
-		if !strings.HasPrefix(name, prefix) || prefix == filter && name != filter {
-			return false
-		}
-		if limit--; limit < 0 {
-			next = name
-			return false
-		}
-		if topic.Match(filter, name) {
-			visit(v)
-		}
-		return true
-	})
+	next = max(prefix, from)
+	for more := true; more && limit > 0; more = next != "" {
+		pivot, misses := next, 0
+		next = ""
+		s.retained.Ascend(pivot, func(name string, v retainedValue) bool {
+			switch limit--; {
+			case !strings.HasPrefix(name, prefix) || prefix == filter && name != filter:
+				return false
+			case limit < 0:
+				next = name
+			case topic.Match(filter, name):
+				visit(v)
+				misses = 0
+			case misses == topic.SkipAfter:
+				next = topic.Skip(filter, name)
+				return false
+			default:
+				misses++
+			}
+			return next == ""
+		})
+	}
 	return next
 }
 

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -52,14 +53,11 @@ func (s *State) route(p *Publish) error {
 }
 
 func (s *State) routeToQueues(p *Publish) {
-	s.rounds++
 	s.routes = s.queueRoutes.AppendMatches(s.routes[:0], p.Message.Topic)
-	for _, r := range s.routes {
+	// The index's order differs after a checkpoint is loaded. Sessions do not affect each other, but queues can.
+	slices.SortFunc(s.routes, func(a, b *route) int { return cmp.Compare(a.queue.id, b.queue.id) })
+	for _, r := range slices.CompactFunc(s.routes, func(a, b *route) bool { return a.queue == b.queue }) {
 		q := r.queue
-		if q.routedIn == s.rounds {
-			continue
-		}
-		q.routedIn = s.rounds
 		switch v := q.verdict(p.Verdicts); {
 		case v.Error != "":
 			s.targets = append(s.targets, target{queue: q.invalid, note: Note{Reason: ReasonFilterFailed, Description: v.Error}})
@@ -81,6 +79,7 @@ func (q *queue) verdict(verdicts []Verdict) Verdict {
 }
 
 func (s *State) routeToSessions(p *Publish) {
+	s.rounds++
 	s.routes = s.sessionRoutes.AppendMatches(s.routes[:0], p.Message.Topic)
 	for _, r := range s.routes {
 		q, qos := r.queue, min(r.QoS, p.Message.QoS())

@@ -33,6 +33,10 @@ type QueueSettings struct {
 	MaxMessages int
 	DropOldest  bool
 
+	// Relay is for a bridge, which keeps all messages in one order and waits
+	// out any outage: the queue ignores keys and MaxAttempts.
+	Relay bool
+
 	// Webhook belongs to the webhook adapter. It holds secrets.
 	Webhook []byte
 }
@@ -53,7 +57,7 @@ func (q *QueueSettings) code(c *codec.Coder) {
 	c.String(&q.Where)
 	codec.Int(c, &q.TTL)
 	codec.Int(c, &q.MaxMessages)
-	c.Flags(&q.DropOldest)
+	c.Flags(&q.DropOldest, &q.Relay)
 	c.Bytes(&q.Webhook)
 }
 
@@ -112,9 +116,8 @@ type PutQueue struct {
 	// Hold keeps a new queue from leasing until a [Refill] is Last.
 	Hold bool
 
-	// Results.
+	// Result.
 	Created bool
-	Seq     uint64 // the queue's bindings hold for messages after this one
 }
 
 func (*PutQueue) kind() opKind { return opPutQueue }
@@ -142,7 +145,7 @@ func (o *PutQueue) apply(s *State) {
 	q.settings = o.Settings
 	q.dead.settings.Lease, q.invalid.settings.Lease = q.settings.Lease, q.settings.Lease
 	s.bind(q)
-	o.Created, o.Seq, s.out.Reconfigured = !exists, s.seq, true
+	o.Created, s.out.Reconfigured = !exists, true
 }
 
 // OnQueue names the queue of an op, which fails if there is none.

@@ -29,7 +29,7 @@ type State struct {
 	seq     uint64 // the last message number given out
 	floor   uint64 // the history holds the messages after this one
 	history history.Index
-	extents btree.Map[uint64, extent] // by their first message
+	extents extents
 	sizes   btree.Map[uint64, sizeBlock]
 	carries uint64 // how many Carry operations have taken effect
 
@@ -147,7 +147,7 @@ func (s *State) Counts() Counts {
 		Sessions: s.sessions.Len(), Online: len(s.online), Retained: s.retained.Len(),
 		Delayed: s.delayed.Len(), Dropped: s.dropped,
 	}
-	bytes := s.history.Bytes() + 100*(s.extents.Len()+s.sizes.Len()+s.ids.len()+s.winners.len()) +
+	bytes := s.history.Bytes() + (runBytes+100)*s.extents.runs.Len() + 100*(s.sizes.Len()+s.ids.len()+s.winners.len()) +
 		150*(s.retained.Len()+s.delayed.Len()) + 1500*c.Sessions + 300*s.sessionRoutes.Len()
 	for _, q := range s.queueByID {
 		if q.kind == private {

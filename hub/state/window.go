@@ -220,7 +220,7 @@ func (o *Handshake) finish(s *State) {
 		s.drop(&sess.queue, o.Seq, &s.dropped.Expired)
 		return
 	}
-	if sess.again.Has(o.Seq) && !s.hasExpired(&sess.queue, o.Seq) {
+	if stillRetained := s.pinned.Has(o.Seq); sess.again.Has(o.Seq) && stillRetained {
 		t, _ := sess.traits.Get(o.Seq)
 		defer func(qos uint8) {
 			s.enqueueForSession(sess, o.Seq, qos, t.expires)

@@ -3,34 +3,13 @@ package state
 import (
 	"math"
 	"math/bits"
-	"sort"
 	"time"
 
 	"github.com/hubbub-mq/hubbub/hub/codec"
 )
 
-// An extent says which frame holds a run of message numbers. Extents never
-// overlap. A carried one has holes: it holds only what was still owed.
-type extent struct {
-	last    uint64
-	index   uint64
-	offset  int64 // State.logBytes before the frame
-	steady  time.Duration
-	wall    int64
-	carried bool
-}
-
-func (e *extent) code(c *codec.Coder) {
-	codec.Int(c, &e.last)
-	codec.Int(c, &e.index)
-	codec.Int(c, &e.offset)
-	codec.Int(c, &e.steady)
-	codec.Int(c, &e.wall)
-	c.Flags(&e.carried)
-}
-
-func (s *State) extentHere(last uint64, carried bool) extent {
-	return extent{last, s.index, s.logBytes, s.now.Steady, s.now.Wall, carried}
+func (s *State) extentHere(first, last uint64, carried bool) extent {
+	return extent{first, last, s.index, s.logBytes, s.now.Steady, s.now.Wall, carried}
 }
 
 // A sizeBlock holds the sizes of 64 messages in a row, each in one byte, to
@@ -52,7 +31,7 @@ func (s *State) addExtent(first uint64, commits []Commit) {
 	if s.seq < first {
 		return
 	}
-	s.extents.Load(first, s.extentHere(s.seq, false))
+	s.extents.push(s.extentHere(first, s.seq, false))
 	block, _ := s.sizes.Get(first / 64)
 	for i := range commits {
 		for _, op := range commits[i].Ops {
@@ -77,22 +56,21 @@ type Location struct {
 
 // Locate finds a message. It fails only for one that nobody is owed and the history has let go.
 func (s *State) Locate(seq uint64) (at Location, ok bool) {
-	s.extents.Descend(seq, func(first uint64, e extent) bool {
-		at, ok = Location{e.index, first, e.last, e.carried, e.steady}, seq <= e.last
-		return false
-	})
-	return at, ok
+	e := s.extents.at(seq)
+	return Location{e.index, e.first, e.last, e.carried, e.steady}, seq <= e.last && seq > 0
 }
 
 // Needs returns the oldest frame that holds a body, or the next frame if none does.
 func (s *State) Needs() (index uint64, offset int64) {
 	index, offset = s.index+1, s.logBytes
-	s.extents.Scan(func(_ uint64, e extent) bool {
+	for e := range s.extents.from(0) {
 		if e.index < index {
 			index, offset = e.index, e.offset
 		}
-		return e.carried // the others are in the log's order, and a carried one is newer than what it replaced
-	})
+		if !e.carried {
+			break // the rest are in the log's order
+		}
+	}
 	return index, offset
 }
 
@@ -101,24 +79,16 @@ func (s *State) LogBytes() int64 { return s.logBytes }
 
 // OffsetAfter returns about what LogBytes was after the frame at index.
 func (s *State) OffsetAfter(index uint64) int64 {
-	offset := s.logBytes
-	s.extents.Reverse(func(_ uint64, e extent) bool {
-		if e.index > index {
-			offset = min(offset, e.offset)
-		}
-		return e.index > index
-	})
-	return offset
+	if e, ok := s.extents.search(func(e extent) bool { return !e.carried && e.index > index }); ok {
+		return e.offset
+	}
+	return s.logBytes
 }
 
 // lastBefore returns the last message before the first extent of the history that passes.
 func (s *State) lastBefore(passes func(extent) bool) uint64 {
-	i := sort.Search(s.extents.Len(), func(i int) bool {
-		first, e, _ := s.extents.GetAt(i)
-		return first > s.floor && passes(e)
-	})
-	if first, _, ok := s.extents.GetAt(i); ok {
-		return first - 1
+	if e, ok := s.extents.search(func(e extent) bool { return e.first > s.floor && passes(e) }); ok {
+		return e.first - 1
 	}
 	return s.seq
 }
@@ -140,12 +110,10 @@ func (s *State) HistoryBytes() int64 {
 }
 
 func (s *State) historyStart() (index uint64, offset int64) {
-	index, offset = math.MaxUint64, s.logBytes
-	s.extents.Ascend(s.floor+1, func(_ uint64, e extent) bool {
-		index, offset = e.index, e.offset
-		return false
-	})
-	return index, offset
+	for e := range s.extents.from(s.floor + 1) {
+		return e.index, e.offset
+	}
+	return math.MaxUint64, s.logBytes
 }
 
 // Trim raises the history's floor to the last message of some frame.
