@@ -161,7 +161,9 @@ func (f *feed) sendFromPage(r *reader) pause {
 		} else if t := f.retains[0].tap; f.taps.find(t.Filter.Filter) == t {
 			via = append(f.live.ownMatches[:0], t)
 		}
-		if !f.sendVia(d, via) {
+		// MQTT wants a retained value for each filter that it matches. Others get it with one.
+		repeat := d.Retained && f.generation == 0 && f.matching(d)[0] != f.retains[0].tap
+		if !repeat && !f.sendVia(d, via) {
 			if f.latestOnly && !f.retaining {
 				f.page = nil // by the time there is room there may be newer values
 			}

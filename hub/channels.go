@@ -11,6 +11,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/hubbub-mq/hubbub/hub/access"
 	"github.com/hubbub-mq/hubbub/hub/code"
 	"github.com/hubbub-mq/hubbub/hub/message"
 	"github.com/hubbub-mq/hubbub/hub/schema"
@@ -79,14 +80,14 @@ func (h *Hub) loadChannels() {
 }
 
 // check applies the rules of m's channels, and reports whether one stores volatile messages.
-func (c *catalog) check(m *message.Message, strict bool) (stored bool, err error) {
+func (c *catalog) check(m *message.Message, strict bool, sender *access.Identity) (stored bool, err error) {
 	if len(c.channels) == 0 && !strict {
 		return false, nil
 	}
 	var room [4]*channel
 	matches := c.index.AppendMatches(room[:0], m.Topic)
 	if len(matches) == 0 && strict && !strings.HasPrefix(m.Topic, "$") {
-		return false, code.InvalidMessage.Errorf("no channel declares the topic %.200q; %s", m.Topic, c.suggest(m.Topic))
+		return false, code.InvalidMessage.Errorf("no channel declares the topic %.200q; %s", m.Topic, suggest(m.Topic, c.visibleTo(sender)))
 	}
 	for _, ch := range matches {
 		if err := ch.check(m); err != nil {
@@ -113,16 +114,16 @@ func (ch *channel) check(m *message.Message) error {
 }
 
 // suggest names the channel whose filter is nearest to an undeclared topic.
-func (c *catalog) suggest(name string) string {
-	if len(c.channels) == 0 {
+func suggest(name string, channels []Channel) string {
+	if len(channels) == 0 {
 		return "declare one with PUT /v1/channels/{name}"
 	}
 	const compared = 128 // bytes, to bound the work
 	levels := strings.Split(name[:min(len(name), compared)], "/")
-	var nearest *channel
+	var nearest Channel
 	var least int
-	for _, ch := range c.channels {
-		if d := levenshtein.ComputeDistance(strings.Join(levels, "/"), fillWildcards(ch.Topic, levels)); nearest == nil || d < least {
+	for i, ch := range channels {
+		if d := levenshtein.ComputeDistance(strings.Join(levels, "/"), fillWildcards(ch.Topic, levels)); i == 0 || d < least {
 			nearest, least = ch, d
 		}
 	}
@@ -164,9 +165,10 @@ func (c *Conn) DeleteChannel(ctx context.Context, name string) error {
 }
 
 // Channels lists, by name, the channels that the client could publish or subscribe in.
-func (c *Conn) Channels() (channels []Channel) {
-	id := c.Identity()
-	for _, ch := range c.hub.catalog.Load().channels {
+func (c *Conn) Channels() []Channel { return c.hub.catalog.Load().visibleTo(c.Identity()) }
+
+func (c *catalog) visibleTo(id *access.Identity) (channels []Channel) {
+	for _, ch := range c.channels {
 		overlaps := func(grant string) bool { return topic.Overlaps(grant, ch.Topic) }
 		if id.Admin || slices.ContainsFunc(id.Grants.Publish, overlaps) || slices.ContainsFunc(id.Grants.Subscribe, overlaps) {
 			channels = append(channels, ch.Channel)

@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/hubbub-mq/hubbub/hub/access"
 	"github.com/hubbub-mq/hubbub/hub/code"
 	"github.com/hubbub-mq/hubbub/hub/message"
 	"github.com/hubbub-mq/hubbub/hub/state"
@@ -42,7 +43,7 @@ func (c *Conn) check(p *state.Publish, m *message.Message) (stored bool, err err
 	if err := c.hub.rates.take(c); err != nil {
 		return false, err
 	}
-	return c.hub.prepare(p)
+	return c.hub.prepare(p, id)
 }
 
 // stamp copies m into p, with the fields that are the hub's to set.
@@ -72,6 +73,8 @@ func (h *Hub) checkContent(m *message.Message) error {
 		return code.BadRequest.Errorf("delay must be from 0s to 366d")
 	case m.Retain && strings.HasPrefix(m.Topic, QueuePrefix):
 		return code.BadRequest.Errorf("a message to a queue cannot be retained; leave out retain")
+	case (m.Retain || m.Delay > 0) && strings.HasPrefix(m.Topic, replyPrefix):
+		return code.BadRequest.Errorf("a reply cannot be retained or delayed; for one that waits, have reply_to name a $queue")
 	case headerBytes == 0:
 		return nil
 	}
@@ -88,9 +91,9 @@ func isText(s string) bool {
 
 // prepare does the part of check that holds for the hub's own messages too:
 // the channels' rules, and the verdicts of content filters.
-func (h *Hub) prepare(p *state.Publish) (stored bool, err error) {
+func (h *Hub) prepare(p *state.Publish, sender *access.Identity) (stored bool, err error) {
 	m := &p.Message
-	stored, err = h.catalog.Load().check(m, h.config.StrictChannels)
+	stored, err = h.catalog.Load().check(m, h.config.StrictChannels, sender)
 	if err != nil {
 		return false, err
 	}

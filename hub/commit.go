@@ -38,6 +38,8 @@ func (c *Conn) Commit(cm *Commit, done func(Committed, error)) {
 	}}
 	ops, culprit, err := c.checkCommit(cm)
 	switch {
+	case err != nil && cm.ID != "" && c.repeats(&state.Once{Sender: c.Identity().Name, ID: cm.ID}):
+		w.done([]state.Commit{{Repeated: true}}, nil)
 	case culprit != nil:
 		c.refusePublish(w, culprit, err)
 	case err != nil:
@@ -85,7 +87,7 @@ func (c *Conn) checkCommit(cm *Commit) (ops []state.Op, culprit *message.Message
 		ops = append(ops, &publishes[i])
 	}
 	if len(publishes) > 0 {
-		err = c.hub.quota.admit(c.ctx, bytes+(len(publishes)-1)*messageOverhead)
+		err = c.admit(bytes + (len(publishes)-1)*messageOverhead)
 	}
 	return ops, nil, err
 }

@@ -57,8 +57,9 @@ type Conn struct {
 	replyPrefix string
 
 	// Guarded by live.mu.
-	feeds  []*feed
-	expiry *time.Timer
+	feeds        []*feed
+	extraFilters int
+	expiry       *time.Timer
 }
 
 var errClosed = code.Unavailable.Errorf("the connection is closed")
@@ -230,11 +231,11 @@ func (c *Conn) addFeed(f *feed) error {
 	if err := c.err(); err != nil {
 		return err
 	}
-	if limit := c.hub.config.Limits.Subscriptions; len(c.feeds) >= limit && !c.options.Internal {
+	if limit := c.hub.config.Limits.Subscriptions; len(c.feeds)+c.extraFilters+f.extraFilters >= limit && !c.options.Internal {
 		return code.LimitReached.Errorf("a connection may have %d subscriptions; use wildcards, or raise the limit", limit)
 	}
 	f.live, f.conn = &c.hub.live, c
-	c.feeds = append(c.feeds, f)
+	c.feeds, c.extraFilters = append(c.feeds, f), c.extraFilters+f.extraFilters
 	f.live.feeds[f] = struct{}{}
 	if f.takerID != 0 {
 		f.live.takers[f.takerID] = f

@@ -23,7 +23,7 @@ type Consumer struct{ feed feed }
 
 // Consume adds a consumer, which delivers nothing until it is started.
 func (c *Conn) Consume(ctx context.Context, queue string, o ConsumeOptions, r Receiver) (*Consumer, error) {
-	op := &state.Consume{Queue: queue, Credit: cmp.Or(o.Prefetch, 1), Lease: o.Lease}
+	op := &state.Consume{Queue: queue, Credit: cmp.Or(o.Prefetch, 1), Lease: o.Lease, Own: c.options.Internal}
 	k := &Consumer{feed{receiver: r, queue: strings.Clone(queue)}}
 	if err := c.checkConsume(op, "prefetch"); err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hubbub-mq/hubbub/hub/access"
 	"github.com/hubbub-mq/hubbub/hub/codec"
 	"github.com/hubbub-mq/hubbub/hub/message"
 	"github.com/hubbub-mq/hubbub/hub/state"
@@ -109,7 +110,7 @@ func (h *Hub) doDue(ctx context.Context) error {
 // publishOwn publishes m in one commit with the op that marks it as done, so that it goes out once.
 func (h *Hub) publishOwn(done state.Op, m *message.Message) {
 	p, w := &state.Publish{Message: *m, Forced: true}, waiter{bindings: h.gatherer.bindings.Load()}
-	if _, err := h.prepare(p); err != nil {
+	if _, err := h.prepare(p, access.Local()); err != nil {
 		p.Refusal = refusal(err)
 	}
 	_ = h.add(patiently, w, done, p) // failing that, it is still due

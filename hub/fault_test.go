@@ -9,12 +9,15 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/hubbub-mq/hubbub/durability/memory"
 	"github.com/hubbub-mq/hubbub/hub"
 	"github.com/hubbub-mq/hubbub/hub/access"
 	"github.com/hubbub-mq/hubbub/hub/code"
+	"github.com/hubbub-mq/hubbub/hub/message"
+	"github.com/hubbub-mq/hubbub/hub/state"
 	"github.com/hubbub-mq/hubbub/hub/store"
 )
 
@@ -175,5 +178,121 @@ func TestRepairWithoutAStartKeepsTheMessages(t *testing.T) {
 		r.say(jobs, "a", "b")
 		r.repair(1)
 		r.take("jobs", "a", "b")
+	})
+}
+
+// A slowDisk takes a while to append, and notes the largest frame.
+type slowDisk struct {
+	store.Store
+	largest atomic.Int64
+}
+
+func (d *slowDisk) Append(ctx context.Context, frame []byte) error {
+	d.largest.Store(max(d.largest.Load(), int64(len(frame))))
+	time.Sleep(5 * time.Millisecond)
+	return d.Store.Append(ctx, frame)
+}
+
+func (d *slowDisk) wrap(c *hub.Config) { d.Store, c.Store = c.Store, d }
+
+// A sink takes all and keeps nothing.
+type sink struct{ *inbox }
+
+func (sink) Deliver(*hub.Delivery) bool { return true }
+
+func TestAcksOfAFleetFitInFrames(t *testing.T) {
+	var disk slowDisk
+	story(t, func(r *rig) {
+		var closed atomic.Int64
+		for i := range 1100 {
+			c := r.connect(access.Local(), func(error) { closed.Add(1) })
+			s, err := c.OpenSession(r.t.Context(), persistent(fmt.Sprint(i)), sink{r.inbox()})
+			r.ok(err)
+			s.Start()
+			s.Subscribe([]hub.Filter{qos(0, "t")}, nil)
+		}
+		var cm hub.Commit
+		for range 1000 {
+			cm.Publish = append(cm.Publish, msg("t", "x"))
+		}
+		_, err := r.commit(cm)
+		r.ok(err)
+		r.pass(30 * time.Second)
+		if n := disk.largest.Load(); n > store.MaxFrameBytes || closed.Load() > 0 {
+			t.Fatalf("a frame of %d bytes (limit %d); %d connections were closed", n, store.MaxFrameBytes, closed.Load())
+		}
+	}, disk.wrap)
+}
+
+func TestFilteredQueueFromTheHistoryMissesNothing(t *testing.T) {
+	var disk slowDisk
+	story(t, func(r *rig) {
+		r.say("t", "1")
+		go func() { // checked while the queue's frame is being stored
+			time.Sleep(time.Millisecond)
+			r.say("t", "2")
+		}()
+		_, err := r.PutQueue(r.t.Context(), "q", hub.QueueSettings{Topics: []string{"t"}, Where: "true"}, &hub.Point{})
+		r.ok(err)
+		r.pass(time.Second)
+		r.say("t", "3")
+		r.take("q", "1", "2", "3")
+	}, disk.wrap)
+}
+
+func TestReceiptFromBeforeARestoreSettlesNothing(t *testing.T) {
+	story(t, func(r *rig) {
+		r.create("jobs", hub.QueueSettings{})
+		synctest.Wait()
+		restored := memory.New()
+		for i := range r.lastFrame() {
+			frame, err := r.store.Read(r.t.Context(), i+1)
+			r.ok(err)
+			r.ok(restored.Append(r.t.Context(), frame))
+		}
+		r.say(jobs, "old")
+		old := r.take("jobs", "old")
+		r.store = restored
+		r.restart()
+		r.say(jobs, "new")
+		r.take("jobs", "new")
+		if r.ack(old...) == nil {
+			t.Fatalf("the receipt of %q acknowledged %q: %+v", "old", "new", r.info("jobs").Totals)
+		}
+	})
+}
+
+func TestRepairDoesNotReviveARefusedCommit(t *testing.T) {
+	story(t, func(r *rig) {
+		r.create("jobs", hub.QueueSettings{})
+		r.create("replies", hub.QueueSettings{})
+		r.say("noise", "lost")
+		lost := r.lastFrame()
+		r.say(jobs, "pay")
+		cm := hub.Commit{Ack: []hub.Receipt{r.take("jobs", "pay")[0].Receipt}, Publish: []message.Message{msg("$queue/replies", "paid")}}
+		_, err := r.commit(cm)
+		r.ok(err)
+		_, err = r.commit(cm)
+		r.fails(err, "lease_lost")
+		repair, err := hub.NewRepair(hub.Wreck{Lost: func(i uint64) bool { return i == lost }, Frames: func(after uint64) iter.Seq2[store.Frame, error] {
+			return func(yield func(store.Frame, error) bool) {
+				for i := after + 1; i <= r.lastFrame(); i++ {
+					if data, err := r.store.Read(r.t.Context(), i); i != lost && !yield(store.Frame{Index: i, Data: data}, err) {
+						return
+					}
+				}
+			}
+		}})
+		r.ok(err)
+		s, err := state.Load(repair.State)
+		r.ok(err)
+		for frame, err := range repair.Frames {
+			if r.ok(err); frame.Index > s.Index() {
+				_, err = s.Apply(frame.Index, frame.Data)
+				r.ok(err)
+			}
+		}
+		replies, _ := s.Queue("replies")
+		same(r, "replies", replies.Ready, 1)
 	})
 }

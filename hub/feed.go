@@ -19,12 +19,13 @@ type feed struct {
 	conn     *Conn
 	receiver Receiver
 
-	taps       taps
-	screened   bool // a deny rule covers part of a tap
-	latestOnly bool
-	presence   *state.Presence
-	queue      string // of a consumer
-	takerID    uint64
+	taps         taps
+	extraFilters int  // beyond the first, which count against the connection's limit
+	screened     bool // a deny rule covers part of a tap
+	latestOnly   bool
+	presence     *state.Presence
+	queue        string // of a consumer
+	takerID      uint64
 
 	// For a session.
 	generation uint64
@@ -133,6 +134,7 @@ func (f *feed) release() {
 	delete(l.feeds, f)
 	i := slices.Index(f.conn.feeds, f)
 	f.conn.feeds = slices.Delete(f.conn.feeds, i, i+1)
+	f.conn.extraFilters -= f.extraFilters
 	f.closed, f.leases, f.held, f.catchUp = true, nil, nil, catchUp{}
 	if f.pump != nil {
 		f.pump.send()

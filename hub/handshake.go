@@ -13,11 +13,6 @@ func (s *Session) PublishOnce(packetID uint16, m *message.Message, done func(Pub
 	s.feed.conn.publish(m, packetID, done)
 }
 
-func (c *Conn) holdsPacket(generation uint64, packetID uint16) bool {
-	c.hub.gatherer.awaitAnswers(c)
-	return view(c.hub, func(s *state.State) bool { return s.HoldsPacket(generation, packetID) })
-}
-
 // ReleaseInbound frees the packet id of a [Session.PublishOnce].
 func (s *Session) ReleaseInbound(packetID uint16, done func(known bool, err error)) {
 	s.feed.conn.submit(patiently, waiter{done: func(commits []state.Commit, err error) {

@@ -93,7 +93,7 @@ func (h *Hub) start() error {
 	if err := h.join(h.ctx); err != nil {
 		return err
 	}
-	h.signer = newSigner(view(h, (*state.State).Secret))
+	h.signer = newSigner(h.derive("receipt", h.cursor(0).String()))
 	h.live.mu.Lock()
 	h.live.notary.Block = h.signer
 	h.live.mu.Unlock()

@@ -31,14 +31,21 @@ func (p Published) ID() string { return string(p.AppendID(make([]byte, 0, 32))) 
 
 // published answers an applied op. live.mu is held.
 func (h *Hub) published(p *state.Publish) Published {
-	answer := Published{id: p.Message.ID, birth: h.cursor(p.Seq), Duplicate: p.Duplicate}
-	switch {
-	case p.Duplicate && p.Original != 0:
-		answer.Cursor = h.cursor(p.Original)
-	case p.Duplicate || p.Transient || p.Message.Delay > 0:
-	default:
+	if p.Duplicate {
+		return h.duplicate(p)
+	}
+	answer := Published{id: p.Message.ID, birth: h.cursor(p.Seq)}
+	if !p.Transient && p.Message.Delay == 0 {
 		answer.Cursor = answer.birth
 		answer.Unheard = !p.Queued && !p.Message.Retain && h.live.heard != p.Seq && !h.clustered()
+	}
+	return answer
+}
+
+func (h *Hub) duplicate(p *state.Publish) Published {
+	answer := Published{id: p.Message.ID, Duplicate: true}
+	if p.Original != 0 {
+		answer.Cursor = h.cursor(p.Original)
 	}
 	return answer
 }
@@ -59,11 +66,12 @@ func (c *Conn) publish(m *message.Message, packetID uint16, done func(Published,
 	}()
 	stored, err := c.check(p, m)
 	if err == nil && stored {
-		err = c.hub.quota.admit(c.ctx, m.Size())
+		err = c.admit(m.Size())
 	}
-	if err != nil && packetID != 0 && c.holdsPacket(p.Origin, packetID) {
-		// It was stored the first time. Refusing the repeat would make the client reuse an id that is still held.
-		done(Published{Duplicate: true}, nil)
+	if p.PacketID = packetID; err != nil && (packetID != 0 || m.ID != "") && c.repeats(p) {
+		if done != nil {
+			done(c.hub.duplicate(p), nil)
+		}
 		return
 	}
 	if err != nil {
@@ -71,7 +79,7 @@ func (c *Conn) publish(m *message.Message, packetID uint16, done func(Published,
 		return
 	}
 	c.traffic.received.Add(1)
-	if p.PacketID = packetID; stored {
+	if stored {
 		c.riding.Store(0)
 		c.submit(patiently, w, p)
 		return
@@ -98,6 +106,13 @@ func (c *Conn) publish(m *message.Message, packetID uint16, done func(Published,
 	}
 }
 
+// repeats reports whether a refused op took effect before, when the store had room or
+// the rules were others. Then the refusal would be a lie, and the client is told of a duplicate.
+func (c *Conn) repeats(op state.Op) bool {
+	c.hub.gatherer.awaitAnswers(c)
+	return freeze(c.hub, func(s *state.State) bool { return s.Repeats(op) })
+}
+
 // refusePublish answers w with why. A message that broke a channel's rules is parked first.
 func (c *Conn) refusePublish(w waiter, m *message.Message, why error) {
 	if w.published == nil && w.done == nil {
@@ -120,7 +135,7 @@ func (c *Conn) Park(m *message.Message, cause error, done func(Published, error)
 }
 
 func (c *Conn) park(m *message.Message, cause error, done func([]state.Commit, error)) {
-	if err := c.hub.quota.admit(c.ctx, m.Size()); err != nil {
+	if err := c.admit(m.Size()); err != nil {
 		c.refuse(waiter{done: done}, err)
 		return
 	}

@@ -329,3 +329,36 @@ func TestRequestGetsItsReplyAndNobodyElseCanListen(t *testing.T) {
 		r.fails(err, code.Timeout)
 	})
 }
+
+func TestStartSurvivesItsCallerLeaving(t *testing.T) {
+	story(t, func(r *rig) {
+		r.say("t", "1", "2")
+		gone, cancel := context.WithCancel(r.t.Context())
+		cancel()
+		settings := hub.QueueSettings{Topics: []string{"t"}}
+		_, _ = r.PutQueue(gone, "q", settings, &hub.Point{})
+		_, err := r.PutQueue(r.t.Context(), "q", settings, &hub.Point{}) // the retry
+		r.ok(err)
+		r.take("q", "1", "2")
+	})
+}
+
+func TestHubsOwnConsumerLosesNoAttemptWhenTheHubStops(t *testing.T) {
+	var l link
+	story(t, func(r *rig) {
+		r.create("jobs", hub.QueueSettings{MaxAttempts: 1})
+		own, err := r.hub.Connect(hub.ConnOptions{Identity: r.Identity(), Protocol: "webhook", Internal: true})
+		r.ok(err)
+		b := r.inbox()
+		k, err := own.Consume(r.t.Context(), "jobs", hub.ConsumeOptions{}, b)
+		r.ok(err)
+		k.Start()
+		r.say(jobs, "a")
+		b.want("a")
+		l.down.Store(true) // so that it stops as in a crash, with no goodbye in the log
+		r.ok(r.hub.Close())
+		l.down.Store(false)
+		r.open()
+		same(r, "attempt", r.take("jobs", "a")[0].Attempt, 1)
+	}, l.insert)
+}

@@ -39,10 +39,13 @@ type quota struct {
 func (q *quota) init() { q.usedUp, q.short = newNudge(), newNudge() }
 
 // admit waits, if the room is used up, until there is more or there will be none.
-func (q *quota) admit(ctx context.Context, bytes int) error {
+func (c *Conn) admit(bytes int) error {
+	q := &c.hub.quota
 	for {
-		if full := q.full.Load(); full != nil {
+		if full := q.full.Load(); full != nil && c.Identity().Admin {
 			return *full
+		} else if full != nil { // the names of queues and clients are not everyone's to know
+			return code.Of(*full).Errorf("the hub has no room for more messages; try again later, and tell its admin, who can see what fills it")
 		}
 		if q.room.Load() > 0 {
 			q.room.Add(-int64(bytes + messageOverhead))
@@ -52,8 +55,8 @@ func (q *quota) admit(ctx context.Context, bytes int) error {
 		q.usedUp.send()
 		select {
 		case <-measured:
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		case <-c.ctx.Done():
+			return c.err()
 		}
 	}
 }
@@ -67,6 +70,8 @@ func (h *Hub) reserve() int64 {
 func (h *Hub) comfort(room int64) int64 {
 	return min(h.reserve()/2, max(room+h.counters.space.Load().UsedBytes, 0)/8)
 }
+
+func (h *Hub) stateIsFull() bool { return h.quota.stateBytes.Load() > h.config.MaxStateBytes }
 
 // stateIsTight reports whether the janitor should give up history to save memory.
 func (h *Hub) stateIsTight(bytes int64) bool { return bytes > h.config.MaxStateBytes/8*7 }
@@ -103,7 +108,7 @@ func (h *Hub) measure(ctx context.Context) error {
 			nextCount = time.Now().Add(200 * time.Since(started)) // counting holds up Apply
 		}
 		if full == nil {
-			full = h.fullness(room, q.stateBytes.Load())
+			full = h.fullness(room)
 		}
 		q.room.Store(room)
 		if full == nil {
@@ -143,14 +148,14 @@ func (h *Hub) awaitRoom(ctx context.Context) (room int64, err error) {
 }
 
 // fullness returns why there is no room, if there is none.
-func (h *Hub) fullness(room, stateBytes int64) error {
+func (h *Hub) fullness(room int64) error {
 	switch c := &h.config; {
 	case room <= 0 && h.counters.space.Load().FreeBytes <= c.MinFreeBytes:
-		return code.StoreFull.Errorf("the disk is down to the %d MiB that the hub keeps free; %s, or free some space", c.MinFreeBytes>>20, view(h, largest))
+		return code.StoreFull.Errorf("the disk is down to the %d MiB that the hub keeps free; free some space, or %s", c.MinFreeBytes>>20, view(h, largest))
 	case room <= 0:
-		return code.StoreFull.Errorf("the store is at its limit of %d MiB; %s, or raise --max-store", c.MaxStoreBytes>>20, view(h, largest))
-	case stateBytes > c.MaxStateBytes:
-		return code.StoreFull.Errorf("the hub's state is at its limit of %d MiB of memory; %s, or raise --max-state", c.MaxStateBytes>>20, view(h, largest))
+		return code.StoreFull.Errorf("the store is at its limit of %d MiB; raise --max-store, or %s", c.MaxStoreBytes>>20, view(h, largest))
+	case h.stateIsFull():
+		return code.StoreFull.Errorf("the hub's state is at its limit of %d MiB of memory; raise --max-state, or %s", c.MaxStateBytes>>20, view(h, largest))
 	}
 	return nil
 }
@@ -175,7 +180,7 @@ func largest(s *state.State) string {
 		}
 	}
 	if len(names) == 0 {
-		return "no queue holds anything, so wait up to ten minutes for ids to be forgotten"
+		return "wait, as no queue holds anything"
 	}
 	return "consume or purge " + strings.Join(names, ", ")
 }

@@ -63,9 +63,9 @@ func (r Receipt) String() string {
 	return string(text)
 }
 
-func newSigner(secret []byte) cipher.Block {
-	key := sha256.Sum256(secret)
-	block, _ := aes.NewCipher(key[:]) // the key has a valid size
+// newSigner needs a key that changes with the epoch: after a restore, the same numbers name other leases.
+func newSigner(key string) cipher.Block {
+	block, _ := aes.NewCipher([]byte(key)) // derive gives a valid size
 	return block
 }
 

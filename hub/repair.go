@@ -114,6 +114,7 @@ type rewriter struct {
 	*Repair
 	header   state.Header
 	last     map[string]state.Header // by node, to pass over frames that were appended twice
+	acked    map[state.Receipt]bool  // by transactions, without their lease
 	declared map[string]bool         // queues, maybe not yet applied
 	builder  state.Builder
 }
@@ -121,7 +122,7 @@ type rewriter struct {
 func (r *Repair) newRewriter() *rewriter {
 	// An epoch of their own keeps the messages from taking over the ids of lost ones.
 	header := state.Header{Node: defaultNode, Incarnation: 1, Epoch: mathrand.Uint64() | 1}
-	w := &rewriter{Repair: r, header: header, last: map[string]state.Header{}, declared: map[string]bool{}}
+	w := &rewriter{Repair: r, header: header, last: map[string]state.Header{}, declared: map[string]bool{}, acked: map[state.Receipt]bool{}}
 	for _, n := range r.state.Nodes() {
 		w.last[n.Name] = state.Header{Incarnation: n.Incarnation, Number: n.Number}
 		w.header.Node, w.header.Incarnation = n.Name, n.Incarnation+1
@@ -150,6 +151,16 @@ func (w *rewriter) rewrite(frame []byte) ([]byte, error) {
 
 // keep adds the part of a commit that does not refer to earlier frames.
 func (w *rewriter) keep(ops []state.Op) {
+	// Of two transactions that acknowledge one message, only one can have taken effect.
+	for _, op := range ops {
+		if ack, ok := op.(*state.Settle); ok && ack.Strict {
+			message := state.Receipt{Queue: ack.Queue, Seq: ack.Seq}
+			if w.acked[message] {
+				return
+			}
+			w.acked[message] = true
+		}
+	}
 	var kept []state.Op
 	for _, op := range ops {
 		switch op := op.(type) {

@@ -3,6 +3,7 @@ package hub
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/hubbub-mq/hubbub/hub/access"
@@ -39,7 +40,9 @@ func (c *Conn) checkTopic(id *access.Identity, name string) error {
 	}
 	switch firstLevel(name) {
 	case replyPrefix:
-		return nil // knowing the address is the right to answer it
+		if !slices.ContainsFunc(id.Grants.DenyPublish, func(rule string) bool { return topic.Match(rule, name) }) {
+			return nil // knowing the address is the right to answer it
+		}
 	case "$events/", "$SYS/", state.PresencePrefix, state.SharePrefix:
 		if !c.options.Internal && !topic.Match(bridgeState, name) {
 			return code.Forbidden.Errorf("topics under %s are the hub's own; publish to another", firstLevel(name))

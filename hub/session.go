@@ -33,6 +33,9 @@ type SessionOptions struct {
 	WillDelay  time.Duration
 	// Prefetch is the most that the client can have unacknowledged, or zero if it has not said.
 	Prefetch int
+	// ClosesOnRefusal says that the protocol cannot refuse one message. After
+	// a full queue has, the hub refuses the rest, so that resending keeps their order.
+	ClosesOnRefusal bool
 }
 
 // A Session is one connection to an MQTT session. Messages on the [Conn] that opened it are the session's.
@@ -60,7 +63,8 @@ func (c *Conn) OpenSession(ctx context.Context, o SessionOptions, r Receiver) (*
 	op := &state.Connect{
 		Client: o.ClientID, Owner: id.Name, Address: c.options.RemoteAddr, CleanStart: o.CleanStart,
 		Expiry: o.Expiry, Will: will, WillDelay: o.WillDelay,
-		Prefetch: min(cmp.Or(o.Prefetch, maxSessionPrefetch), maxSessionPrefetch),
+		Prefetch:  min(cmp.Or(o.Prefetch, maxSessionPrefetch), maxSessionPrefetch),
+		Claimable: id.Admin && id.Name == "", Brittle: o.ClosesOnRefusal, NoGrowth: c.hub.stateIsFull(),
 	}
 	// Giving up here would leave the session online with nobody to close it.
 	return Await(context.WithoutCancel(ctx), func(done func(*Session, error)) {
@@ -81,7 +85,8 @@ func (c *Conn) checkWill(will *message.Message) ([]byte, error) {
 		return nil, nil
 	}
 	var p state.Publish
-	if _, err := c.check(&p, will); err != nil {
+	// One that breaks a channel's rules is parked when it is due, and keeps no device out.
+	if _, err := c.check(&p, will); err != nil && !errors.Is(err, code.InvalidMessage) {
 		return nil, code.Of(err).Errorf("will: %w", err)
 	}
 	w := codec.Writer(nil)
@@ -140,7 +145,7 @@ type Granted struct {
 // Subscribe adds filters, or changes their options. done runs before any delivery for them.
 func (s *Session) Subscribe(filters []Filter, done func([]Granted, error)) {
 	c := s.feed.conn
-	op := &state.Subscribe{OnSession: s.on(), Limit: c.hub.config.Limits.Subscriptions}
+	op := &state.Subscribe{OnSession: s.on(), Limit: c.hub.config.Limits.Subscriptions, NoGrowth: c.hub.stateIsFull()}
 	granted := make([]Granted, len(filters))
 	var allowed []int
 	for i, filter := range filters {

@@ -192,3 +192,28 @@ func TestSessionBelongsToItsOwnerAndIsCheckedAgainOnResuming(t *testing.T) {
 		d.want("allowed")
 	})
 }
+
+func TestOldRetainedValueDoesNotFollowANewer(t *testing.T) {
+	story(t, func(r *rig) {
+		d := r.device(persistent("d"), qos(1, "config"))
+		r.send(retained("config", "v1"))
+		first := d.want("v1")
+		d.subscribe(qos(1, "config")) // as client libraries do at each reconnect
+		r.send(retained("config", "v2"))
+		d.ackAll(append(first, d.want("v2")...))
+		r.pass(time.Second)
+		d.want()
+	})
+}
+
+func TestClientThatCannotBeRefusedKeepsItsOrderPastAFullQueue(t *testing.T) {
+	story(t, func(r *rig) {
+		r.create("full", hub.QueueSettings{Topics: []string{"a"}, MaxMessages: 1})
+		r.say("a", "filler")
+		d := r.device(hub.SessionOptions{ClientID: "d", ClosesOnRefusal: true})
+		d.rig.Publish(new(msg("a", "first")), nil)
+		_, err := d.rig.try(msg("b", "second"))
+		r.fails(err, code.QueueFull)
+		r.device(hub.SessionOptions{ClientID: "d", ClosesOnRefusal: true}).rig.say("b", "on a new connection")
+	})
+}

@@ -100,3 +100,61 @@ func TestStateOverItsBudgetRefusesPublishesUntilItShrinks(t *testing.T) {
 		r.say(jobs, "")
 	}, func(c *hub.Config) { c.MaxStateBytes = 1 << 20 })
 }
+
+func TestRememberedIDsDoNotKeepTheHubFull(t *testing.T) {
+	story(t, func(r *rig) {
+		r.flood(12_000, func(i int) message.Message { return message.Message{Topic: "t", ID: fmt.Sprint(i)} })
+		r.pass(3 * time.Hour) // ids last ten minutes
+		r.say("t", "again")
+	}, func(c *hub.Config) { c.MaxStateBytes = 1 << 20 })
+}
+
+func TestHistoryGoesFirstWhenMemoryIsShort(t *testing.T) {
+	story(t, func(r *rig) {
+		for range 15_000 { // owed to nobody
+			r.say("t", "21.5")
+			time.Sleep(10 * time.Millisecond)
+		}
+	}, func(c *hub.Config) { c.MaxStateBytes = 1 << 20 })
+}
+
+func TestSmallDiskKeepsASmallHistory(t *testing.T) {
+	story(t, func(r *rig) {
+		r.store.SetDiskBytes(500 << 20)
+		seen := r.say("t", "seen").Cursor
+		r.say("t", "missed")
+		r.pass(3 * time.Second)
+		b := r.subscribe(hub.SubscribeOptions{Filters: []string{"t"}, After: seen})
+		b.want("missed")
+	})
+}
+
+func TestRepeatedCommitSucceedsOnAFullStore(t *testing.T) {
+	story(t, func(r *rig) {
+		cm := hub.Commit{ID: "c", Publish: []message.Message{msg("t", "x")}}
+		_, err := r.commit(cm)
+		r.ok(err)
+		r.store.SetDiskBytes(1 << 20)
+		r.pass(5 * time.Second)
+		_, err = r.commit(cm)
+		r.ok(err)
+	})
+}
+
+func TestGarbageBehindALargeBacklogDoesNotStopPublishing(t *testing.T) {
+	for bodyBytes, owedMiB := range map[int]float64{20: 6, 128: 9} {
+		story(t, func(r *rig) {
+			r.create("sleeper", hub.QueueSettings{})
+			for r.usedMiB() < owedMiB {
+				r.flood(2000, func(int) message.Message { return msg("$queue/sleeper", filler[:bodyBytes]) })
+			}
+			for range 100 { // owed to nobody
+				r.say("noise", filler)
+			}
+			r.pass(time.Minute)
+			idle := r.lastFrame()
+			r.pass(time.Minute)
+			same(r, "last frame of an idle hub", r.lastFrame(), idle)
+		}, func(c *hub.Config) { c.MaxStoreBytes = 16 << 20 })
+	}
+}

@@ -40,7 +40,7 @@ func (c *Conn) Subscribe(o SubscribeOptions, r Receiver) (*Subscription, error) 
 	if err != nil {
 		return nil, err
 	}
-	s := &Subscription{feed: feed{receiver: r, latestOnly: o.LatestOnly}}
+	s := &Subscription{feed: feed{receiver: r, extraFilters: len(o.Filters) - 1, latestOnly: o.LatestOnly}}
 	if err := s.open(c, o); err != nil {
 		return nil, err
 	}
@@ -70,6 +70,9 @@ func (s *Subscription) open(c *Conn, o SubscribeOptions) error {
 	}
 	s.start, f.told = h.cursor(f.position), f.position
 	for _, filter := range o.Filters {
+		if f.taps.find(filter) != nil {
+			continue
+		}
 		if t := f.tap(Filter{Filter: filter}, 0); f.announce {
 			f.wantRetained(t, f.position)
 		}
@@ -113,7 +116,7 @@ func (c *Conn) presence(o SubscribeOptions) (*state.Presence, error) {
 	if !o.Presence {
 		return nil, nil
 	}
-	name := cmp.Or(c.Identity().Name, o.PresenceName, "guest-"+c.hub.derive("guest", c.ReplyPrefix())[:10])
+	name := c.presenceName(o.PresenceName)
 	switch {
 	case topic.CheckName(state.PresencePrefix+o.Filters[0]) != nil:
 		return nil, code.BadTopic.Errorf("presence needs one plain topic, with no wildcard")
@@ -123,6 +126,17 @@ func (c *Conn) presence(o SubscribeOptions) (*state.Presence, error) {
 		return nil, code.BadRequest.Errorf("presence info is JSON of up to %d bytes", maxPresenceInfoBytes)
 	}
 	return &state.Presence{Topic: strings.Clone(o.Filters[0]), Name: strings.Clone(name), Info: o.PresenceInfo, Present: true}, nil
+}
+
+func (c *Conn) presenceName(chosen string) string {
+	switch id := c.Identity(); {
+	case id.Name != "":
+		return id.Name
+	case id.Admin && chosen != "":
+		return chosen
+	}
+	// An anonymous client must not pass for someone who has signed in.
+	return "guest-" + cmp.Or(chosen, c.hub.derive("guest", c.ReplyPrefix())[:10])
 }
 
 // Presence lists who is on a topic, by name.

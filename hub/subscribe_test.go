@@ -275,3 +275,35 @@ func TestBadMessagesAreRefusedInOrderAndStoreNothing(t *testing.T) {
 		same(r, "answers", fmt.Sprint(got), fmt.Sprint(want))
 	})
 }
+
+// A hiccup has no room once, as an outbox whose writer drains it a moment later.
+type hiccup struct {
+	*inbox
+	over bool
+}
+
+func (h *hiccup) Deliver(d *hub.Delivery) bool {
+	was := h.over
+	h.over = true
+	return was && h.inbox.Deliver(d)
+}
+
+func TestVolatileDoesNotOvertakeInOneFrame(t *testing.T) {
+	story(t, func(r *rig) {
+		b := r.inbox()
+		s, err := r.Subscribe(hub.SubscribeOptions{Filters: []string{"t"}}, &hiccup{inbox: b})
+		r.ok(err)
+		s.Start()
+		_, err = r.commit(hub.Commit{Publish: []message.Message{msg("t", "first"), {Topic: "t", Body: []byte("second"), Volatile: true}}})
+		r.ok(err)
+		b.want("first", "second")
+	})
+}
+
+func TestOverlappingFiltersBringARetainedValueOnce(t *testing.T) {
+	story(t, func(r *rig) {
+		r.send(retained("r/1", "both"))
+		r.send(retained("r/1/x", "one"))
+		same(r, "values", len(r.listen("r/+", "r/#", "r/#").drain()), 2)
+	})
+}

@@ -70,7 +70,7 @@ func (cmd *repairCmd) Run(ctx context.Context) (err error) {
 		}
 		if report.ExactThrough < report.Last {
 			t.row("Unknown", fmt.Sprintf("what the lost frames after frame %d held", report.ExactThrough))
-			t.row("Undone", "acknowledgements and changes to sessions since then, so some messages will come again")
+			t.row("Undone", "acknowledgements and changes to sessions since then, so some messages will come again, even if a transaction answered them")
 			t.row("Kept", fmt.Sprintf("%d later messages, and changes to queues, keys, channels and bridges", report.Republished))
 		}
 		if len(report.NewQueues) > 0 {

@@ -97,6 +97,9 @@ func (s *State) commit(c *Commit) {
 			return
 		} else if err != nil {
 			c.Err, c.Failed = err, i
+			if p, ok := op.(*Publish); ok {
+				p.refused(s, err)
+			}
 			return
 		}
 	}

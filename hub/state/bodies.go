@@ -80,10 +80,13 @@ func NewCarried(seq uint64, m *Stored) Carried {
 	return Carried{seq, m.Stamp, c.Buffer()}
 }
 
-func (m *Carried) code(c *codec.Coder) {
-	codec.Int(c, &m.Seq)
-	codec.Int(c, &m.Epoch)
-	codec.Int(c, &m.Steady)
-	codec.Int(c, &m.Wall)
-	c.View(&m.coded)
+// code codes m by how it differs from the one before.
+func (m *Carried) code(c *codec.Coder, before Carried) {
+	step := Carried{m.Seq - before.Seq, Stamp{m.Epoch - before.Epoch, m.Steady - before.Steady, m.Wall - before.Wall}, m.coded}
+	codec.Int(c, &step.Seq)
+	codec.Int(c, &step.Epoch)
+	codec.Int(c, &step.Steady)
+	codec.Int(c, &step.Wall)
+	c.View(&step.coded)
+	*m = Carried{before.Seq + step.Seq, Stamp{before.Epoch + step.Epoch, before.Steady + step.Steady, before.Wall + step.Wall}, step.coded}
 }

@@ -29,7 +29,11 @@ func (o *Carry) code(c *codec.Coder) {
 	codec.Int(c, &o.Number)
 	codec.Int(c, &o.First)
 	codec.Int(c, &o.Last)
-	codec.Slice(c, &o.Messages, func(c *codec.Coder, m *Carried) { m.code(c) })
+	var before Carried
+	codec.Slice(c, &o.Messages, func(c *codec.Coder, m *Carried) {
+		m.code(c, before)
+		before = *m
+	})
 }
 
 func (o *Carry) check(s *State) error {
@@ -96,7 +100,7 @@ type Move struct {
 }
 
 const (
-	carriedOverhead = 48        // about what a Carry spends on a message besides its bytes
+	carriedOverhead = 48        // a Carry spends no more on a message, besides its bytes
 	moveBytes       = 256 << 10 // only a Move of one extent is larger
 	moveExtents     = 10_000
 )
@@ -179,10 +183,15 @@ func (v *Survey) choose(parcels []parcel, p Policy) {
 	var best float64
 	var copied int64
 	for i, parcel := range inLog {
-		copied += parcel.owedBytes
 		end := v.historyStart
 		if i+1 < len(inLog) {
 			end = inLog[i+1].offset
+		}
+		// The estimate errs high, so that nothing is copied for ever. A frame's own size is often a closer bound.
+		if end > parcel.offset {
+			copied += min(parcel.owedBytes, end-parcel.offset)
+		} else {
+			copied += parcel.owedBytes
 		}
 		freed := end - inLog[0].offset - copied
 		if gain := float64(freed) - p.Gain*float64(copied); copied == 0 || freed >= p.MinBytes && gain > best {

@@ -127,7 +127,7 @@ func (s *State) codeSession(img *image, sess *session) {
 	for _, text := range [...]*string{&sess.client, &sess.owner, &sess.node, &sess.address} {
 		c.String(text)
 	}
-	c.Flags(&sess.stored, &sess.orphaned)
+	c.Flags(&sess.stored, &sess.orphaned, &sess.claimable, &sess.brittle, &sess.broken)
 	codec.Int(c, &sess.expiry)
 	codec.Int(c, &sess.generation)
 	codec.Int(c, &sess.since)
@@ -161,7 +161,7 @@ func (s *State) codeConsumer(c *codec.Coder, k *consumer) {
 	c.String(&k.filter)
 	codec.Int(c, &k.credit)
 	codec.Int(c, &k.lease)
-	if c.Flags(&k.once); !c.Reading() {
+	if c.Flags(&k.once, &k.own); !c.Reading() {
 		return
 	}
 	if own := s.queueByID[sessionID]; own != nil {
@@ -215,7 +215,7 @@ func (s *State) rebuild() {
 		}
 	}
 	s.retained.Scan(func(name string, v retainedValue) bool {
-		s.timeRetained(name, v)
+		s.indexRetained(name, v)
 		return true
 	})
 	s.delayed.Scan(func(seq uint64, d delayedMessage) bool {

@@ -19,6 +19,7 @@ type consumer struct {
 	credit int // how many leases it may hold
 	lease  time.Duration
 	once   bool   // a pull: it takes one batch and is gone, and the leases stand alone
+	own    bool   // it is part of the hub, whose crash says nothing about the messages
 	handed uint64 // the last ordinal
 
 	// For a $share or $queue subscription.
@@ -129,6 +130,7 @@ type Consume struct {
 	Credit int
 	Lease  time.Duration // 0 for the queue's
 	Once   bool
+	Own    bool // the consumer is the hub itself, as for a webhook
 
 	// Result.
 	Consumer uint64
@@ -140,7 +142,7 @@ func (o *Consume) code(c *codec.Coder) {
 	c.StringView(&o.Queue)
 	codec.Int(c, &o.Credit)
 	codec.Int(c, &o.Lease)
-	c.Flags(&o.Once)
+	c.Flags(&o.Once, &o.Own)
 }
 
 func (o *Consume) check(s *State) error {
@@ -150,7 +152,7 @@ func (o *Consume) check(s *State) error {
 
 func (o *Consume) apply(s *State) {
 	q, _ := s.queue(o.Queue)
-	k := &consumer{id: s.newID(), node: s.author.Name, queue: q, credit: o.Credit, lease: o.Lease, once: o.Once}
+	k := &consumer{id: s.newID(), node: s.author.Name, queue: q, credit: o.Credit, lease: o.Lease, once: o.Once, own: o.Own}
 	s.addConsumer(k)
 	s.offerTurn(k)
 	o.Consumer = k.id

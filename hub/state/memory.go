@@ -114,3 +114,11 @@ func (o *Once) check(s *State) error {
 func (o *Once) apply(s *State) {
 	s.ids.note(fact{hash: s.hash(o.Sender, o.ID), at: s.now.Running})
 }
+
+// Repeats reports whether op is a [Once] or a [Publish] that has taken effect before. Like Snapshot, it is a write.
+func (s *State) Repeats(op Op) bool {
+	if p, ok := op.(*Publish); ok {
+		return p.isDuplicate(s)
+	}
+	return errors.Is(op.check(s), errRepeated)
+}

@@ -77,7 +77,9 @@ func (s *State) endIncarnation(n *Node) {
 		}
 	}
 	for _, k := range s.consumers.Values() {
-		if k.node == n.Name {
+		if k.node == n.Name && k.own {
+			s.cancel(k, 0)
+		} else if k.node == n.Name {
 			s.cancel(k, allSent)
 		}
 	}

@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 	"time"
 
@@ -72,8 +73,10 @@ func (p *Publish) code(c *codec.Coder) {
 func (p *Publish) check(s *State) error {
 	m := &p.Message
 	// The client will send it again on its newer connection, maybe after later messages.
-	if p.Origin != 0 && !m.Volatile && s.online[p.Origin] == nil {
+	if sess := s.online[p.Origin]; p.Origin != 0 && !m.Volatile && sess == nil {
 		return errTakenOver
+	} else if sess != nil && sess.broken {
+		return code.QueueFull.Errorf("an earlier message of this connection was refused")
 	}
 	if p.Transient || p.isDuplicate(s) {
 		return nil
@@ -93,6 +96,13 @@ func (p *Publish) check(s *State) error {
 	return nil
 }
 
+// refused is told why the op's commit did not take effect.
+func (p *Publish) refused(s *State, why error) {
+	if sess := s.online[p.Origin]; sess != nil && sess.brittle && !p.Message.Volatile && errors.Is(why, code.QueueFull) {
+		sess.broken = true
+	}
+}
+
 // reserve tallies what the commit being checked adds to q, and returns the sum.
 func (s *State) reserve(q *queue, n int) int {
 	if q.reservedBy != s.commits {
@@ -107,7 +117,7 @@ func (p *Publish) remembered() bool {
 }
 
 func (p *Publish) isDuplicate(s *State) bool {
-	if m := &p.Message; p.PacketID != 0 && s.online[p.Origin].inbound.Has(uint64(p.PacketID)) {
+	if m := &p.Message; p.PacketID != 0 && s.online[p.Origin] != nil && s.online[p.Origin].inbound.Has(uint64(p.PacketID)) {
 		p.Duplicate = true
 	} else if p.remembered() {
 		p.Original, p.Duplicate = s.ids.recall(s.hash(m.Sender, m.Topic, m.ID))

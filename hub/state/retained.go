@@ -23,10 +23,11 @@ func (s *State) retain(p *Publish) {
 	name, v := strings.Clone(m.Topic), retainedValue{p.Seq, s.expiry(m.TTL), m.QoS()}
 	s.retained.Set(name, v)
 	s.pinned.Add(v.seq)
-	s.timeRetained(name, v)
+	s.indexRetained(name, v)
 }
 
-func (s *State) timeRetained(name string, v retainedValue) {
+func (s *State) indexRetained(name string, v retainedValue) {
+	s.retainedBytes += len(name)
 	if v.expires != 0 {
 		s.retainedBySeq[v.seq] = name
 		s.steadyTimers.Set(timer{due: v.expires, kind: retainedExpires, seq: v.seq})
@@ -39,6 +40,7 @@ func (s *State) clearRetained(name string) {
 		return
 	}
 	s.pinned.Remove(v.seq)
+	s.retainedBytes -= len(name)
 	if v.expires != 0 {
 		delete(s.retainedBySeq, v.seq)
 		s.steadyTimers.Delete(timer{due: v.expires, kind: retainedExpires, seq: v.seq})

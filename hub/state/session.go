@@ -22,12 +22,14 @@ type session struct {
 	filters       btree.Map[string, *route]
 
 	// The current connection, or the last.
-	generation uint64
-	node       string // "" while offline
-	address    string
-	since      int64 // when it connected or disconnected, as Time.Wall
-	prefetch   int
-	orphaned   bool // its node went away, not the client
+	generation      uint64
+	node            string // "" while offline
+	address         string
+	since           int64 // when it connected or disconnected, as Time.Wall
+	prefetch        int
+	claimable       bool // see [Connect]
+	brittle, broken bool // it is to be closed at a refusal, and has had one
+	orphaned        bool // its node went away, not the client
 
 	will           []byte
 	willDelay      time.Duration
@@ -36,7 +38,9 @@ type session struct {
 	inbound seqset.Set // QoS 2 packet ids received and not yet released
 	window
 
-	consumers []*consumer // derived
+	// Derived.
+	consumers   []*consumer
+	filterBytes int
 }
 
 // privateIDs keeps the ids of sessions' queues apart from those that a receipt can name.
@@ -45,7 +49,10 @@ const privateIDs = 1 << 32
 // suspectAfter is how long a node may be silent before a client that leaves it is taken to have lost it.
 const suspectAfter = 3 * time.Second
 
-var errTakenOver = code.TakenOver.Errorf("a newer connection has taken over this client id")
+var (
+	errTakenOver = code.TakenOver.Errorf("a newer connection has taken over this client id")
+	errNoGrowth  = code.StoreFull.Errorf("the hub is at its limit of memory and keeps no more sessions or subscriptions; delete some, or raise --max-state")
+)
 
 // Connect opens a session for a new connection, and ends any older connection to it.
 type Connect struct {
@@ -55,6 +62,14 @@ type Connect struct {
 	Will                   []byte // a coded message
 	WillDelay              time.Duration
 	Prefetch               int // for each $share or $queue subscription
+
+	// Claimable marks a session made while the hub had no credentials. It goes to the first identity that connects to it.
+	Claimable bool
+	// Brittle marks a client that cannot be told of a refusal, and will send the
+	// message again on a new connection. Its later ones must not get ahead.
+	Brittle bool
+	// NoGrowth refuses to make a stored session, because the state is over its budget.
+	NoGrowth bool
 
 	// Results.
 	Generation uint64
@@ -70,7 +85,7 @@ func (o *Connect) code(c *codec.Coder) {
 	c.String(&o.Client)
 	c.String(&o.Owner)
 	c.String(&o.Address)
-	c.Flags(&o.CleanStart)
+	c.Flags(&o.CleanStart, &o.Claimable, &o.Brittle, &o.NoGrowth)
 	codec.Int(c, &o.Expiry)
 	c.Bytes(&o.Will)
 	codec.Int(c, &o.WillDelay)
@@ -78,8 +93,11 @@ func (o *Connect) code(c *codec.Coder) {
 }
 
 func (o *Connect) check(s *State) error {
-	// A session from before there were credentials has no owner, and goes to whoever claims it.
-	if sess, ok := s.sessions.Get(o.Client); ok && sess.owner != o.Owner && sess.owner != "" {
+	sess, exists := s.sessions.Get(o.Client)
+	if !exists && o.NoGrowth && o.Expiry > 0 {
+		return errNoGrowth
+	}
+	if exists && sess.owner != o.Owner && !sess.claimable {
 		return code.Forbidden.Errorf("client id %q belongs to another identity; choose another, or have an admin delete its session", o.Client)
 	}
 	return nil
@@ -95,6 +113,7 @@ func (o *Connect) apply(s *State) {
 	sess.generation, sess.node, sess.address, sess.since = s.newID(), s.author.Name, o.Address, s.now.Wall
 	sess.owner, sess.expiry, sess.prefetch, sess.orphaned = o.Owner, o.Expiry, o.Prefetch, false
 	sess.will, sess.willDelay = o.Will, o.WillDelay
+	sess.claimable, sess.brittle, sess.broken = o.Claimable, o.Brittle, false
 	s.online[sess.generation] = sess
 	s.noticeClient(sess, "connected", "")
 

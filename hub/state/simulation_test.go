@@ -148,6 +148,9 @@ func (sim *simulation) publish() *Publish {
 		TTL: pick(sim, 0, 0, 0, 2*time.Second, time.Minute), Delay: pick(sim, 0, 0, 0, 0, 0, 0, time.Second),
 		Volatile: sim.chance(10), ExactlyOnce: sim.chance(20),
 	}}
+	if sess, ok := sim.state.sessions.Get("d1"); ok && sim.chance(10) {
+		p.Origin = sess.generation
+	}
 	p.Message.Retain = p.Message.Topic[0] != '$' && sim.chance(10)
 	return p
 }
@@ -235,7 +238,7 @@ func (sim *simulation) mqtt() Op {
 		sim.publish().Message.Code(&will)
 		return &Connect{
 			Client: client, CleanStart: sim.chance(15), Expiry: pick(sim, 0, 5*time.Second, Forever, Forever),
-			Will: pick(sim, nil, will.Buffer()), WillDelay: pick(sim, 0, time.Second), Prefetch: 2,
+			Will: pick(sim, nil, will.Buffer()), WillDelay: pick(sim, 0, time.Second), Prefetch: 2, Brittle: sim.chance(50),
 		}
 	case n < 60:
 		return &Subscribe{OnSession: on, Limit: 4, Filters: []Filter{{Filter: filter, QoS: pick[uint8](sim, 0, 1, 2), NoLocal: sim.chance(20)}}}

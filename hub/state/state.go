@@ -61,6 +61,7 @@ type derived struct {
 	online        map[uint64]*session
 	memberByID    map[uint64]*member
 	retainedBySeq map[uint64]string // only values that expire
+	retainedBytes int               // of their topics
 	takers        map[string]int    // sessions subscribed to each shared or named queue
 	queueRoutes   topic.Index[*route]
 	sessionRoutes topic.Index[*route]
@@ -148,12 +149,13 @@ func (s *State) Counts() Counts {
 		Delayed: s.delayed.Len(), Dropped: s.dropped,
 	}
 	bytes := s.history.Bytes() + (runBytes+100)*s.extents.runs.Len() + 100*(s.sizes.Len()+s.ids.len()+s.winners.len()) +
-		150*(s.retained.Len()+s.delayed.Len()) + 1500*c.Sessions + 300*s.sessionRoutes.Len()
+		150*(s.retained.Len()+s.delayed.Len()) + s.retainedBytes + 1000*s.members.Len()
 	for _, q := range s.queueByID {
-		if q.kind == private {
+		if sess := q.session; sess != nil {
+			bytes += len(sess.client) + len(sess.will) + sess.filterBytes
 			c.OwedToSessions += q.owed.Len()
 		}
-		bytes += 2*q.owed.Len() + 120*(q.traits.Len()+q.tries.Len()+q.notes.Len())
+		bytes += 1200 + 2*q.owed.Len() + 120*(q.traits.Len()+q.tries.Len()+q.notes.Len())
 	}
 	c.Bytes = int64(bytes)
 	return c

@@ -43,8 +43,9 @@ func SharedFilter(name string) string {
 // Subscribe adds filters to a session, or changes their options. Each succeeds or fails alone.
 type Subscribe struct {
 	OnSession
-	Filters []Filter
-	Limit   int // of filters in the session
+	Filters  []Filter
+	Limit    int  // of filters in the session
+	NoGrowth bool // see [Connect]
 
 	// Results.
 	Seq      uint64 // the filters hold for messages after this one
@@ -57,6 +58,7 @@ func (*Subscribe) kind() opKind { return opSubscribe }
 func (o *Subscribe) code(c *codec.Coder) {
 	o.OnSession.code(c)
 	codec.Int(c, &o.Limit)
+	c.Flags(&o.NoGrowth)
 	codec.Slice(c, &o.Filters, func(c *codec.Coder, f *Filter) { f.code(c) })
 }
 
@@ -74,9 +76,13 @@ func (o *Subscribe) add(s *State, f Filter) (retained bool, err error) {
 		return false, code.LimitReached.Errorf("a session may have %d subscriptions; use wildcards, or raise the limit", o.Limit)
 	}
 	name, consumes := QueueOf(f.Filter)
-	if _, err := s.queue(name); consumes && err != nil {
+	_, unknown := s.queue(name)
+	if drains := consumes && unknown == nil; o.NoGrowth && sess.stored && !existed && !drains {
+		return false, errNoGrowth
+	}
+	if consumes && unknown != nil {
 		if name != f.Filter {
-			return false, err
+			return false, unknown
 		}
 		s.addQueue(&queue{name: name, kind: shared, settings: QueueSettings{Topics: []string{SharedFilter(name)}}})
 	}
@@ -96,12 +102,16 @@ func (o *Subscribe) add(s *State, f Filter) (retained bool, err error) {
 func (s *State) addFilter(sess *session, f Filter) {
 	r := &route{&sess.queue, f}
 	sess.filters.Set(f.Filter, r)
+	sess.filterBytes += filterCost(f.Filter)
 	if name, consumes := QueueOf(f.Filter); consumes {
 		s.takers[name]++
 	} else if sess.stored {
 		s.sessionRoutes.Add(f.Filter, r)
 	}
 }
+
+// filterCost estimates the memory of a subscription, most of which is a node of the index for each level.
+func filterCost(filter string) int { return 2*len(filter) + 150*(strings.Count(filter, "/")+2) }
 
 func (sess *session) consumerOf(filter string) *consumer {
 	if i := slices.IndexFunc(sess.consumers, func(k *consumer) bool { return k.filter == filter }); i >= 0 {
@@ -142,6 +152,9 @@ func (s *State) attachTakers(queues ...*queue) {
 
 func (s *State) unsubscribe(sess *session, filter string) bool {
 	r, existed := sess.filters.Delete(filter)
+	if existed {
+		sess.filterBytes -= filterCost(filter)
+	}
 	name, consumes := QueueOf(filter)
 	if !existed || !consumes {
 		if existed && sess.stored {

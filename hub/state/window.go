@@ -152,12 +152,6 @@ func (s *State) interrupt(sess *session, sent uint64) {
 	}
 }
 
-// HoldsPacket reports whether a connection's session has a QoS 2 publish under packetID that it has not released.
-func (s *State) HoldsPacket(generation uint64, packetID uint16) bool {
-	sess := s.online[generation]
-	return sess != nil && sess.inbound.Has(uint64(packetID))
-}
-
 // A Step is a client's move in MQTT's acknowledgement flows.
 type Step uint8
 

@@ -52,18 +52,22 @@ func CheckFilter(f string) error {
 	return nil
 }
 
-// CheckSpelling refuses a filter in the dotted style of NATS or AMQP, which
+// CheckSpelling refuses a filter in the style of NATS, AMQP or Solace, which
 // would otherwise be taken literally and silently match nothing.
 func CheckSpelling(f string) error {
-	if f == "#" || f == "+" || strings.Contains(f, "/") || !strings.ContainsAny(f, "*>+#") {
+	separator, ours := ".", f == "#" || f == "+"
+	if strings.Contains(f, "/") {
+		separator, ours = "/", true
+	}
+	if !strings.ContainsAny(f, "*>") && (ours || !hasWildcard(f)) {
 		return nil
 	}
-	words, foreign := strings.Split(f, "."), false
+	words, foreign := strings.Split(f, separator), false
 	for i, word := range words {
 		switch {
-		case word == "*" || word == "+":
+		case word == "*" || word == "+" && !ours:
 			words[i], foreign = "+", true
-		case (word == ">" || word == "#") && i == len(words)-1:
+		case (word == ">" || word == "#" && !ours) && i == len(words)-1:
 			words[i], foreign = "#", true
 		}
 	}

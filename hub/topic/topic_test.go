@@ -19,6 +19,8 @@ func TestChecksNameTheCause(t *testing.T) {
 		{"sales.orders", fine, fine, fine},
 		{"a*b.c>", fine, fine, fine},
 		{"files/*.txt", fine, fine, fine},
+		{"orders/*", fine, fine, `"orders/+"`},
+		{"orders/>", fine, fine, `"orders/#"`},
 		{deepest, fine, fine, fine},
 		{longest, fine, fine, fine},
 		{deepest + "/", "65 levels", "65 levels", fine},

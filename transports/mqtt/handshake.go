@@ -120,6 +120,8 @@ func (c *conn) openSession(identity *access.Identity, connect *wire.Connect) (er
 		Will:       connect.Will,
 		WillDelay:  connect.WillDelay,
 		Prefetch:   c.outbound.window.limit,
+
+		ClosesOnRefusal: connect.Version != wire.V5,
 	}, &c.outbound)
 	return err
 }
