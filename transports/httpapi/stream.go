@@ -32,7 +32,23 @@ type stream struct {
 	told hub.Cursor   // the last position that was sent
 }
 
+const (
+	eventStreamType = "text/event-stream"
+	retryField      = "retry: 1000\n"
+)
+
 func (a *API) subscribe(w http.ResponseWriter, r *http.Request, id *access.Identity) error {
+	err := a.serveStream(w, r, id)
+	if err == nil || code.Of(err) != code.Unavailable || r.Header.Get("Accept") != eventStreamType {
+		return err
+	}
+	// An EventSource gives up for good after a 503, but comes back after a stream that ends.
+	w.Header().Set("Content-Type", eventStreamType)
+	_ = rest.WritePart(w, appendEnd([]byte(retryField), err))
+	return nil
+}
+
+func (a *API) serveStream(w http.ResponseWriter, r *http.Request, id *access.Identity) error {
 	options, err := subscribeOptions(r)
 	if err != nil {
 		return err
@@ -48,7 +64,7 @@ func (a *API) subscribe(w http.ResponseWriter, r *http.Request, id *access.Ident
 		s.close()
 		return err
 	}
-	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("Content-Type", eventStreamType)
 	w.Header().Set("Cache-Control", "no-store, no-transform") // a proxy that compresses also buffers
 	w.Header().Set("X-Accel-Buffering", "no")                 // as nginx does unless told
 	switch {
@@ -132,7 +148,7 @@ func (a *API) relay(w http.ResponseWriter, r *http.Request, s *stream) {
 func (s *stream) run(keepAlive time.Duration) {
 	defer s.out.Close()
 	defer s.close()
-	s.out.Append(func(dst []byte) []byte { return append(dst, "retry: 1000\n"...) })
+	s.out.Append(func(dst []byte) []byte { return append(dst, retryField...) })
 	// The subscription may start beyond a gap, which a client that is cut off here has yet to hear of.
 	s.Position(cmp.Or(s.from, s.sub.Cursor()))
 	s.sub.Start()
@@ -152,11 +168,13 @@ func (s *stream) run(keepAlive time.Duration) {
 // comes back, and learns the reason from the status.
 func (s *stream) sayWhyItEnds() {
 	cause := context.Cause(s.ctx)
-	s.out.Append(func(dst []byte) []byte {
-		dst = fmt.Appendf(dst, ": ended, %s: ", code.Of(cause))
-		return append(envelope.AppendString(dst, cause.Error()), "\n\n"...)
-	})
+	s.out.Append(func(dst []byte) []byte { return appendEnd(dst, cause) })
 	s.out.Shutdown()
+}
+
+func appendEnd(dst []byte, cause error) []byte {
+	dst = fmt.Appendf(dst, ": ended, %s: ", code.Of(cause))
+	return append(envelope.AppendString(dst, cause.Error()), "\n\n"...)
 }
 
 func (s *stream) close() {

@@ -143,3 +143,11 @@ func TestAStreamCanBePresent(t *testing.T) {
 	})
 	equal(t, "the member", members[0].Name+string(members[0].Info), `ann{"mood":"fine"}`)
 }
+
+func TestAnEventSourceIsNotTurnedAwayForGoodByAHubThatIsStopping(t *testing.T) {
+	s := start(t)
+	s.api.Close()
+	got := s.ok("GET /v1/topics/a", "", "Accept: text/event-stream")
+	equal(t, "the type", got.header.Get("Content-Type"), "text/event-stream")
+	s.do("GET /v1/topics/a", "").fails(503, code.Unavailable, "stopping")
+}
