@@ -44,10 +44,10 @@ func TestARetainedValueComesFirstAndMovesNoPosition(t *testing.T) {
 	s := start(t)
 	s.publish("lamp?retain", "on")
 	feed := s.follow("/lamp")
-	s.publish("lamp?retain", "off")
 	if got, id := feed.message("on"); !got.Retain || id != "" {
 		t.Errorf("the retained value: %+v with the id %q", got, id)
 	}
+	s.publish("lamp?retain", "off") // any sooner, and it may replace the value before that is sent
 	if got, id := feed.message("off"); got.Retain || id == "" {
 		t.Errorf("the live value: %+v with the id %q", got, id)
 	}
