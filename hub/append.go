@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -19,6 +20,7 @@ const (
 
 var (
 	errExpired        = errors.New("the other nodes gave this one up for dead")
+	errInterrupted    = errors.New("this node is loading a checkpoint")
 	errCannotCommit   = code.Unavailable.Errorf("this node cannot store anything just now; try again, or try another node")
 	errOutcomeUnknown = code.OutcomeUnknown.Errorf("the hub could not confirm this, and may have stored it; send it again under the same id")
 )
@@ -33,11 +35,7 @@ func (h *Hub) appendFrames(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		}
-		f := h.gatherer.seal(h.clock.now())
-		if f == nil {
-			continue
-		}
-		err := h.store(ctx, f)
+		err := h.storeGathered(ctx)
 		if err == nil {
 			continue
 		}
@@ -54,6 +52,29 @@ func (h *Hub) appendFrames(ctx context.Context) error {
 		h.changes.send()
 		h.log.Info("committing again")
 	}
+}
+
+func (h *Hub) storeGathered(ctx context.Context) error {
+	if h.gatherer.refusing() != nil {
+		return errInterrupted
+	}
+	if f := h.gatherer.seal(h.clock.now()); f != nil {
+		return h.store(ctx, f)
+	}
+	return nil
+}
+
+// interrupt turns clients away, and makes appendFrames start a new incarnation
+// without waiting for the frame in flight.
+func (g *gatherer) interrupt() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.refusal = cmp.Or(g.refusal, errCannotCommit)
+	if f := g.flight; f != nil && len(f.landed) == 0 {
+		f.header = state.Header{} // so that no frame is taken for it any more
+		f.landed <- false
+	}
+	g.work.send()
 }
 
 // store appends the same bytes until they have been applied.

@@ -52,8 +52,14 @@ func loadCheckpoint(ctx context.Context, from store.Store) (*state.State, error)
 	return state.Load(saved)
 }
 
-// recover replaces the state by the store's. No connection may be open.
+// recover replaces the state by the store's.
 func (h *Hub) recover(ctx context.Context) error {
+	if h.state != nil {
+		// The frames that are skipped are never delivered: a client that connected
+		// meanwhile would miss them unawares, and this node's own would never land.
+		h.gatherer.interrupt()
+		defer h.gatherer.interrupt()
+	}
 	s, err := Replay(ctx, h.config.Store)
 	for h.clustered() && errors.Is(err, store.ErrPurged) && sleep(ctx, retryPause, nil) {
 		s, err = Replay(ctx, h.config.Store) // the node on duty has moved on meanwhile
