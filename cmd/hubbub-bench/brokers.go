@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/hubbub-mq/hubbub/cmd/hubbub-bench/load"
 )
@@ -37,6 +38,9 @@ func hubbub(l *launch, program string) []string {
 	l.mqttAt(l.address)
 	command := append([]string{program, "serve", "--data", "data", "--http", web, "--mqtt", l.address}, l.HubFlags...)
 	switch {
+	case l.Cluster:
+		command = append(command, "--node", fmt.Sprint("n", l.node), "--cluster", l.peers[l.node], "--peers", strings.Join(l.peers, ","))
+		l.env = []string{"HUBBUB_CLUSTER_SECRET=" + clusterSecret}
 	case l.WebSocket:
 		l.mqttAt(web)
 	case l.TLS:
@@ -82,7 +86,9 @@ func nats(syncInterval string) func(*launch, string) []string {
 		l.target.Native = "nats://" + l.address
 		mqtt, tls, extra := l.freeAddress(), "", ""
 		l.mqttAt(mqtt)
-		if l.WebSocket {
+		if l.Cluster {
+			extra = fmt.Sprintf(`cluster { name: bench, listen: %q, routes: ["nats://%s"] }`, l.peers[l.node], strings.Join(l.peers, `", "nats://`))
+		} else if l.WebSocket {
 			web := l.freeAddress()
 			l.mqttAt(web)
 			extra = fmt.Sprintf("websocket { listen: %q, no_tls: true }", web)
@@ -90,13 +96,13 @@ func nats(syncInterval string) func(*launch, string) []string {
 			cert, key := l.certificate()
 			tls = fmt.Sprintf(", tls { cert_file: %q, key_file: %q }", cert, key)
 		}
-		return []string{program, "-c", l.file("nats.conf", fmt.Sprintf(`server_name: bench
+		return []string{program, "-c", l.file("nats.conf", fmt.Sprintf(`server_name: bench%d
 listen: %q
 max_payload: 2MB
 jetstream { store_dir: data, sync_interval: %s, limits { default_max_consumers: -1 } }
 mqtt { listen: %q %s }
 %s
-`, l.address, syncInterval, mqtt, tls, extra))}
+`, l.node, l.address, syncInterval, mqtt, tls, extra))}
 	}
 }
 

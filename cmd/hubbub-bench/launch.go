@@ -13,18 +13,20 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/hubbub-mq/hubbub/cmd/hubbub-bench/load"
 )
 
-// A launch is one broker, set up for one trial in a new directory.
+// A launch is one broker, or one node of it, set up for one trial in a new directory.
 type launch struct {
 	load.Setup
 	process
 	target load.Target
 	held   []net.Listener // until the broker starts, so that no port is chosen twice
 	err    error          // the first of any step of setting up
+
+	node  int      // its place in peers
+	peers []string // the cluster address of each node; none unless the row asks for a cluster
 }
 
 // program finds a broker's executable.
@@ -50,36 +52,29 @@ func (cmd *command) withBroker(ctx context.Context, row load.Row, e load.Entrant
 	if err != nil {
 		return err
 	}
-	l := &launch{Setup: row.Setup}
-	if l.dir, err = newDataDir(cmd.Dir); err != nil {
+	nodes := newCluster(row.Setup)
+	defer func() { err = errors.Join(err, nodes.remove()) }()
+	for _, l := range nodes {
+		if l.dir, err = newDataDir(cmd.Dir); err != nil {
+			return err
+		}
+		if !cmd.AllCores {
+			l.args = []string{"taskset", "--cpu-list", strconv.Itoa(cmd.brokerCore)}
+		}
+		l.args = append(l.args, brokers[e.Broker].configure(l, program)...)
+	}
+	if err := nodes.start(ctx); err != nil {
 		return err
 	}
-	defer func() {
-		l.kill()
-		err = errors.Join(err, os.RemoveAll(l.dir))
-	}()
-	if !cmd.AllCores {
-		l.args = []string{"taskset", "--cpu-list", strconv.Itoa(cmd.brokerCore)}
-	}
-	l.args = append(l.args, brokers[e.Broker].configure(l, program)...)
-	for _, listener := range l.held {
-		l.note(listener.Close())
-	}
-	if l.err != nil {
-		return l.err
-	}
-	if err := l.start(ctx); err != nil {
-		return err
-	}
-	l.target.Usage, l.target.DiskBytes = l.usage, l.diskBytes
-	l.target.Restart = func() (time.Duration, error) { return l.restart(ctx) }
 	if cmd.Profile != "" && e.Broker == load.Hubbub && e.Label == row.Entrants[0].Label {
 		use = profiled(use, filepath.Join(cmd.Profile, row.Name+".pprof"), cmd.Duration)
 	}
-	if err := use(l.target); err != nil {
-		return l.explain(err)
+	if err = use(nodes.target(ctx)); err != nil {
+		for _, l := range nodes {
+			err = l.explain(err)
+		}
 	}
-	return nil
+	return err
 }
 
 func newDataDir(parent string) (string, error) {

@@ -68,9 +68,11 @@ func (p *process) start(ctx context.Context) error {
 	}
 }
 
-func (p *process) kill() {
+func (p *process) kill() { p.end(syscall.SIGKILL) }
+
+func (p *process) end(signal syscall.Signal) {
 	if p.group != 0 {
-		_ = syscall.Kill(-p.group, syscall.SIGKILL) // it may have stopped by itself
+		_ = syscall.Kill(-p.group, signal) // it may have stopped by itself
 		<-p.exited
 		p.group = 0
 	}

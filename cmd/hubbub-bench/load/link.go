@@ -50,6 +50,9 @@ func (t *trial) connect(address string) (*link, error) {
 
 // dial is connect for a link that lasts as long as the trial.
 func (t *trial) dial(address string) (*link, error) {
+	if t.Balance != nil {
+		address = t.Balance(address)
+	}
 	l, err := t.connect(address)
 	if err == nil {
 		t.own(l)

@@ -73,6 +73,7 @@ type Setup struct {
 	TLS         bool // for MQTT
 	WebSocket   bool // for MQTT
 	Credentials bool
+	Cluster     bool // of three nodes
 	HubFlags    []string
 }
 
@@ -96,6 +97,17 @@ type Target struct {
 	// Only for rows whose setup is private.
 	Restart   func() (time.Duration, error) // kills it, and returns how long it then takes to be ready
 	DiskBytes func() int64
+
+	// Only for rows whose setup is a cluster. The addresses above are then the first node's.
+	Nodes   []Node                      // in order of name
+	Balance func(address string) string // returns the same service at each node in turn
+}
+
+// A Node is one process of a cluster. Each function returns once it has happened.
+type Node struct {
+	HTTP       string
+	Kill, Stop func()
+	Start      func() error
 }
 
 // Usage is what a broker has taken from its machine.
@@ -110,7 +122,7 @@ func Rows() []Row {
 	for _, group := range []struct {
 		name string
 		rows []Row
-	}{{"main", mainRows}, {"fleet", fleetRows}, {"storage", storageRows}, {"webhooks", webhookRows}, {"wide", wideRows}} {
+	}{{"main", mainRows}, {"fleet", fleetRows}, {"storage", storageRows}, {"webhooks", webhookRows}, {"cluster", clusterRows}, {"wide", wideRows}} {
 		for _, row := range group.rows {
 			row.Group = group.name
 			all = append(all, row)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 )
 
 var (
@@ -82,7 +83,7 @@ func jetStreamWorker(t *trial, id string, _ ...string) (subscriber, error) {
 // It keeps what they acknowledge, as hubbub's history does, which is faster than a work-queue stream.
 func jetStreamQueue(persistMode string) protocol {
 	create := func(t *trial) error {
-		stream := `{"name":%[1]q,"subjects":["%[1]s.>"],"persist_mode":"` + persistMode + `"}`
+		stream := `{"name":%[1]q,"subjects":["%[1]s.>"],"persist_mode":"` + persistMode + `","num_replicas":` + strconv.Itoa(max(1, len(t.Nodes))) + `}`
 		if err := jetStreamCall(t, "STREAM.CREATE.%s", stream); err != nil {
 			return err
 		}
@@ -98,9 +99,22 @@ func createRepeatingStream(t *trial) error {
 }
 
 // jetStreamCall makes a request of JetStream's API. Both formats take the trial's name.
+// A new cluster refuses or ignores it until its nodes have found each other and elected a leader.
 func jetStreamCall(t *trial, api, request string) error {
+	for start := time.Now(); ; {
+		err := t.within(func(t *trial) error { return jetStreamAttempt(t, api, request) })
+		if err == nil || len(t.Nodes) == 0 || time.Since(start) > patience || t.sleep(100*time.Millisecond) != nil {
+			return err
+		}
+	}
+}
+
+func jetStreamAttempt(t *trial, api, request string) error {
 	c, err := dialNATS(t, "answer")
 	if err != nil {
+		return err
+	}
+	if err := c.socket.SetDeadline(time.Now().Add(patience / 6)); err != nil {
 		return err
 	}
 	c.head = "PUB $JS.API." + fmt.Sprintf(api, t.name) + " answer "
