@@ -113,12 +113,16 @@ const bySchedule time.Duration = -1
 
 // fail ends an attempt that did not succeed.
 func (s *State) fail(q *queue, seq uint64, delay time.Duration, why string) {
+	if q.settings.Relay {
+		s.giveBack(q, seq, max(delay, 0))
+		return
+	}
 	t, _ := q.tries.Get(seq)
 	if s.hasExpired(q, seq) {
 		s.expire(q, seq)
 		return
 	}
-	if q.kind == named && !q.settings.Relay && int(t.attempts) >= q.settings.MaxAttempts {
+	if q.kind == named && int(t.attempts) >= q.settings.MaxAttempts {
 		s.move(q, q.dead, seq, Note{Reason: ReasonMaxAttempts, Description: why})
 		return
 	}

@@ -34,7 +34,7 @@ type QueueSettings struct {
 	DropOldest  bool
 
 	// Relay is for a bridge, which keeps all messages in one order and waits
-	// out any outage: the queue ignores keys and MaxAttempts.
+	// out any outage: the queue ignores keys, and counts no attempt.
 	Relay bool
 
 	// Webhook belongs to the webhook adapter. It holds secrets.
