@@ -74,7 +74,7 @@ func TestBadConnectIsRefused(t *testing.T) {
 			}
 			c.WantClosed()
 			b.wantLogged("closed an MQTT connection")
-			b.version = 5 // 3.1 has no clients without an id
+			b.version = 5                                   // 3.1 has no clients without an id
 			b.wantNoMore(b.client().Subscribe("a", 1), "a") // MQTT-3.1.4-6
 		}})
 	}
