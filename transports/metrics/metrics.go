@@ -81,7 +81,11 @@ func (r Report) Counter(name, help string, labels ...string) Family {
 
 // Set reports one series.
 func (f Family) Set(value float64, labels ...string) {
-	f.out <- prometheus.MustNewConstMetric(f.desc, f.kind, value, labels...)
+	metric, err := prometheus.NewConstMetric(f.desc, f.kind, value, labels...)
+	if err != nil {
+		metric = prometheus.NewInvalidMetric(f.desc, err) // fails the scrape, and not the hub
+	}
+	f.out <- metric
 }
 
 // SetBool reports a series that is 1 or 0.

@@ -12,8 +12,8 @@ const LOW_DISK_BYTES = 1 << 30;
 const NEARLY_FULL = 0.8;
 
 /** @param {import("./monitor.js").Monitor} monitor */
-export function concerns({ status, queues }) {
-  const all = [...ofHub(status), ...queues.flatMap((queue) => [...ofQueue(queue)])];
+export function concerns({ status, queues, bridges }) {
+  const all = [...ofHub(status), ...bridges.filter(({ state }) => state === "down").map(ofDownBridge), ...queues.flatMap((queue) => [...ofQueue(queue)])];
   return [...all.filter(({ tone }) => tone === "bad"), ...all.filter(({ tone }) => tone === "warn")];
 }
 
@@ -33,6 +33,12 @@ function* ofHub(status) {
     if (!node.live) yield { tone: "bad", subject: node.name, text: "is down", href: "#/nodes" };
   }
 }
+
+/**
+ * @param {Json} bridge
+ * @returns {Concern}
+ */
+const ofDownBridge = ({ name }) => ({ tone: "bad", subject: name, text: "is a bridge that is down", href: url`#/bridges?search=${name}` });
 
 /**
  * @param {Json} queue

@@ -27,11 +27,16 @@ export const REFUSED = "hub:invalid";
 /** @param {Json} queue */
 export const depthOf = (queue) => queue.ready + queue.leased + queue.delayed;
 
+/** @param {Json} queue */
+export const isBridge = (queue) => queue.name.startsWith("bridge:");
+
 export class Monitor {
   /** @type {Json} */
   status = {};
   /** @type {Json[]} */
   queues = [];
+  /** @type {Json[]} */
+  bridges = [];
   /** @type {Sample[]} */
   samples = [];
   /** @type {Map<string, Json>} */
@@ -40,6 +45,7 @@ export class Monitor {
 
   async read() {
     const [status, { queues }] = await Promise.all([get("status"), get("queues")]);
+    this.bridges = queues.some(isBridge) ? (await get("bridges")).bridges : [];
     const before = this.status;
     const sameRun = before.started === status.started;
     const seconds = (Date.parse(status.time) - Date.parse(before.time)) / 1000;

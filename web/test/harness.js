@@ -45,7 +45,7 @@ export async function until(what, check) {
  * @param {net.Server} server
  * @returns {Promise<number>} Its port.
  */
-async function listen(server) {
+export async function listen(server) {
   await once(server.listen(0, "127.0.0.1"), "listening");
   return /** @type {net.AddressInfo} */ (server.address()).port;
 }

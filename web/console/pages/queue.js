@@ -6,7 +6,7 @@ import { dangerButton } from "../dialog.js";
 import { h } from "../dom.js";
 import { clock, compact, count, counted, millis, span } from "../format.js";
 import { MessageViewer } from "../message.js";
-import { REFUSED, depthOf } from "../monitor.js";
+import { REFUSED, depthOf, isBridge } from "../monitor.js";
 import { badge, button, card, chips, empty, facts, heading, none, pager, table, tabs, toast } from "../parts.js";
 import { openPublish } from "../publish.js";
 import { openQueueForm } from "./queue-form.js";
@@ -116,8 +116,8 @@ function controls(context, queue) {
       await call("POST", url`queues/${name}/${paused ? "resume" : "pause"}`);
       await context.done(`${paused ? "Resumed" : "Paused"} ${name}.`);
     }),
-    button("Edit", () => openQueueForm(context, queue)),
-    dangerButton("Delete", name, `The queue and its ${counted(depthOf(queue) + queue.dead + queue.invalid, "message")} will be deleted. This cannot be undone.`, async () => {
+    !isBridge(queue) && button("Edit", () => openQueueForm(context, queue)),
+    !isBridge(queue) && dangerButton("Delete", name, `The queue and its ${counted(depthOf(queue) + queue.dead + queue.invalid, "message")} will be deleted. This cannot be undone.`, async () => {
       await call("DELETE", url`queues/${name}`);
       location.hash = "#/queues";
       await context.done(`Deleted ${name}.`);
