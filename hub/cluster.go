@@ -99,6 +99,19 @@ func (h *Hub) awaitPeers(ctx context.Context) error {
 	}
 }
 
+// awaitWillHolder holds back a client that another node still counts as
+// connected, until that node has shown whether it is alive. If it is, this is a
+// takeover and the old will is due. If not, the client never left.
+func (h *Hub) awaitWillHolder(ctx context.Context, client string) {
+	holder := func(s *state.State) state.Node { return s.WillHolder(client) }
+	n := view(h, holder)
+	for n.Live && n.Name != h.config.Node && h.clock.now().Running-n.Seen <= state.SuspectAfter {
+		if !sleep(ctx, beatInterval/4, nil) || view(h, holder) != n {
+			return
+		}
+	}
+}
+
 // audit answers a call for state hashes, or compares the answers. It runs before the next frame is applied.
 func (h *Hub) audit(index uint64, op *state.Audit) {
 	if op.Index == 0 {

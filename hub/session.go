@@ -60,6 +60,7 @@ func (c *Conn) OpenSession(ctx context.Context, o SessionOptions, r Receiver) (*
 	if err != nil {
 		return nil, err
 	}
+	c.hub.awaitWillHolder(ctx, o.ClientID)
 	op := &state.Connect{
 		Client: o.ClientID, Owner: id.Name, Address: c.options.RemoteAddr, CleanStart: o.CleanStart,
 		Expiry: o.Expiry, Will: will, WillDelay: o.WillDelay,

@@ -46,8 +46,17 @@ type session struct {
 // privateIDs keeps the ids of sessions' queues apart from those that a receipt can name.
 const privateIDs = 1 << 32
 
-// suspectAfter is how long a node may be silent before a client that leaves it is taken to have lost it.
-const suspectAfter = 3 * time.Second
+// SuspectAfter is how long a node may be silent before a client that leaves it is taken to have lost it.
+const SuspectAfter = 3 * time.Second
+
+// WillHolder returns the node at which a client is connected with a will, if it is.
+func (s *State) WillHolder(client string) (holder Node) {
+	if sess, ok := s.sessions.Get(client); ok && sess.node != "" && sess.will != nil {
+		n, _ := s.nodes.Get(sess.node)
+		holder = *n
+	}
+	return holder
+}
 
 var (
 	errTakenOver = code.TakenOver.Errorf("a newer connection has taken over this client id")
@@ -130,7 +139,7 @@ func (o *Connect) apply(s *State) {
 func (o *Connect) resume(s *State) *session {
 	sess, ok := s.sessions.Get(o.Client)
 	if ok && sess.node != "" {
-		if n, _ := s.nodes.Get(sess.node); n != s.author && s.now.Running-n.Seen > suspectAfter {
+		if n, _ := s.nodes.Get(sess.node); n != s.author && s.now.Running-n.Seen > SuspectAfter {
 			sess.will = nil
 		}
 		s.throwOut(sess, errTakenOver)

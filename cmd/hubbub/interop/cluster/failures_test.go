@@ -34,6 +34,7 @@ func TestWhatADeadNodeHeldPassesToTheOthers(t *testing.T) {
 	next(t, worker, "message")
 
 	monitor := device(t, third, mqtttest.Options{}).Subscribe("wills", 1)
+	device(t, doomed, withWill("returns"))
 	device(t, doomed, withWill("gone"))
 	watcher := browser(t, third, object{"topic": "$presence/room"})
 	browser(t, doomed, object{"topic": "room", "presence": object{}})
@@ -41,6 +42,7 @@ func TestWhatADeadNodeHeldPassesToTheOthers(t *testing.T) {
 
 	c.nodes[0].Kill()
 	heir.Must(http.MethodPost, "/v1/queues/tasks/messages", "sent to its credit", nil)
+	device(t, heir, withWill("returns"))
 
 	if got := []string{leaseOne(heir, "tasks").Body, leaseOne(third, "tasks").Body}; !slices.Equal(got, []string{"streamed", "sent to its credit"}) {
 		t.Errorf("got %q", got)

@@ -205,6 +205,14 @@ func will(t *testing.T, _, b, c hubbubtest.Client) {
 	device(t, b, withWill("polite")).Disconnect()
 	device(t, b, withWill("abrupt")).Drop()
 	monitor.Take("abrupt")
+
+	// Repeated, since a node that this machine stalls for seconds is rightly taken for dead.
+	b.Must(http.MethodPut, "/v1/queues/wills", `{"topics":["wills"]}`, nil)
+	hubbubtest.Eventually(t, "a takeover from a live node sends the will", func() bool {
+		device(t, b, withWill("taken over"))
+		device(t, c, mqtttest.Options{ID: "taken over"})
+		return len(c.Take("wills")) > 0
+	})
 }
 
 func presence(t *testing.T, a, b, c hubbubtest.Client) {
