@@ -16,8 +16,6 @@ type Commit struct {
 	Publish []message.Message
 	Ack     []Receipt
 	Records []RecordChange // for admins
-	// Relayed keeps the messages' ids without deduplicating by them, for a bridge that tracks its own position.
-	Relayed bool
 }
 
 // Committed is the answer to a commit.
@@ -83,7 +81,7 @@ func (c *Conn) checkCommit(cm *Commit) (ops []state.Op, culprit *message.Message
 		if err != nil {
 			return nil, &cm.Publish[i], itemError("publish", i, err)
 		}
-		publishes[i].Transient, publishes[i].Relayed = !stored, cm.Relayed
+		publishes[i].Transient = !stored
 		ops = append(ops, &publishes[i])
 	}
 	if len(publishes) > 0 {

@@ -39,8 +39,12 @@ func (c *Conn) Consume(ctx context.Context, queue string, o ConsumeOptions, r Re
 }
 
 func (c *Conn) checkConsume(op *state.Consume, creditName string) error {
-	if op.Credit < 1 || op.Credit > message.MaxBatchItems {
-		return code.BadRequest.Errorf("%s must be from 1 to %d", creditName, message.MaxBatchItems)
+	limit := message.MaxBatchItems
+	if c.options.Internal {
+		limit = MaxInternalPrefetch
+	}
+	if op.Credit < 1 || op.Credit > limit {
+		return code.BadRequest.Errorf("%s must be from 1 to %d", creditName, limit)
 	}
 	return cmp.Or(checkQueue(c.Identity(), op.Queue), checkLease(op.Lease))
 }

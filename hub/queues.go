@@ -41,7 +41,7 @@ func CheckName(what, name string) error {
 	return nil
 }
 
-func (h *Hub) checkSettings(s *QueueSettings) error {
+func (c *Conn) checkSettings(s *QueueSettings) error {
 	s.Lease, s.MaxAttempts = cmp.Or(s.Lease, DefaultLease), cmp.Or(s.MaxAttempts, DefaultMaxAttempts)
 	switch {
 	case len(s.Topics) > maxQueueTopics:
@@ -58,12 +58,15 @@ func (h *Hub) checkSettings(s *QueueSettings) error {
 		return code.BadRequest.Errorf("where filters the messages of topics, and this queue has none; add topics")
 	}
 	for _, filter := range s.Topics {
+		if c.options.Internal && firstLevel(filter) == replyPrefix {
+			continue // a bridge carries replies back
+		}
 		if err := checkBinding(filter); err != nil {
 			return err
 		}
 	}
 	if s.Where != "" {
-		if _, err := h.filters.get(s.Where); err != nil {
+		if _, err := c.hub.filters.get(s.Where); err != nil {
 			return err
 		}
 	}
@@ -87,7 +90,7 @@ func (c *Conn) PutQueue(ctx context.Context, name string, s QueueSettings, start
 	if !c.options.Internal { // the hub's own queues have names that users cannot take
 		err = CheckName("queue", name)
 	}
-	if err = cmp.Or(err, c.hub.checkSettings(&s)); err != nil {
+	if err = cmp.Or(err, c.checkSettings(&s)); err != nil {
 		return false, err
 	}
 	var after uint64

@@ -77,6 +77,9 @@ max_inflight_messages 1000
 		cert, key := l.certificate()
 		config += fmt.Sprintf("certfile %s\nkeyfile %s\n", cert, key)
 	}
+	if far := l.target.Far; far != nil {
+		config += fmt.Sprintf("connection far\naddress %s\ntopic %s out 1\nrestart_timeout 1\nnotifications false\n", far.Line.Addr, load.BridgedFilter)
+	}
 	return []string{program, "-c", l.file("mosquitto.conf", config)}
 }
 

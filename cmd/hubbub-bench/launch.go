@@ -47,12 +47,13 @@ func (cmd *command) program(broker string) (string, error) {
 }
 
 // withBroker starts an entrant's broker, calls use, and leaves nothing behind.
-func (cmd *command) withBroker(ctx context.Context, row load.Row, e load.Entrant, use func(load.Target) error) (err error) {
+func (cmd *command) withBroker(ctx context.Context, row load.Row, e load.Entrant, far *load.Far, use func(load.Target) error) (err error) {
 	program, err := cmd.program(e.Broker)
 	if err != nil {
 		return err
 	}
 	nodes := newCluster(row.Setup)
+	nodes[0].target.Far = far
 	defer func() { err = errors.Join(err, nodes.remove()) }()
 	for _, l := range nodes {
 		if l.dir, err = newDataDir(cmd.Dir); err != nil {

@@ -63,7 +63,7 @@ func (cmd *command) run(ctx context.Context) error {
 	}
 	fmt.Println(machine)
 	report, err := load.Run(ctx, cmd.Options, rows, func(row load.Row, e load.Entrant, use func(load.Target) error) error {
-		return cmd.withBroker(ctx, row, e, use)
+		return cmd.withBrokers(ctx, row, e, use)
 	}, os.Stdout)
 	if cmd.JSON == "" {
 		return err

@@ -35,6 +35,7 @@ type cli struct {
 	Channel channelCmd `cmd:"" help:"Declare families of topics, and their schemas."`
 	Session sessionCmd `cmd:"" help:"Look after the sessions of MQTT clients."`
 	Webhook webhookCmd `cmd:"" help:"Deliver queues to URLs, and see how that goes."`
+	Bridge  bridgeCmd  `cmd:"" help:"Store and forward to another hub, or an MQTT or AMQP broker."`
 	Listen  listenCmd  `cmd:"" help:"Receive webhooks locally: print and verify them."`
 	Bench   benchCmd   `cmd:"" help:"Measure a running hub, by loading it fully."`
 }

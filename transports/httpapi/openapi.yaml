@@ -10,7 +10,7 @@ info:
     plain or percent-encoded, or the topic may be left off the path and given as ?topic= instead.
 servers: [{url: /}]
 security: [{bearer: []}, {basic: []}, {query: []}, {}]
-tags: [{name: publish}, {name: read}, {name: work}, {name: queues}, {name: webhooks}, {name: channels}, {name: keys}, {name: clients}, {name: hub}]
+tags: [{name: publish}, {name: read}, {name: work}, {name: queues}, {name: webhooks}, {name: bridges}, {name: channels}, {name: keys}, {name: clients}, {name: hub}]
 
 paths:
   /v1/topics/{topic}:
@@ -331,6 +331,47 @@ paths:
       summary: Send a test message
       responses:
         "200": {description: Success., content: {application/json: {schema: {$ref: "#/components/schemas/Attempt"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/bridge:
+    get:
+      operationId: acceptBridge
+      tags: [bridges]
+      summary: Open the link of another hub's bridge
+      responses:
+        "101": {description: A WebSocket that only hubs speak follows.}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/bridges:
+    get:
+      operationId: listBridges
+      tags: [bridges]
+      summary: List the bridges, those of other hubs to this one included
+      responses:
+        "200": {description: Success., content: {application/json: {schema: {$ref: "#/components/schemas/Bridges"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/bridges/{name}:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      operationId: getBridge
+      tags: [bridges]
+      summary: Get a bridge
+      responses:
+        "200": {description: Success., content: {application/json: {schema: {$ref: "#/components/schemas/Bridge"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: putBridge
+      tags: [bridges]
+      summary: Create a bridge, or replace its settings and keep its messages
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/BridgeSettings"}}}}
+      responses:
+        "200": {description: Replaced., content: {application/json: {schema: {$ref: "#/components/schemas/Bridge"}}}}
+        "201": {description: Created., content: {application/json: {schema: {$ref: "#/components/schemas/Bridge"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteBridge
+      tags: [bridges]
+      summary: Delete a bridge with its backlog
+      responses:
+        "204": {description: Done.}
         default: {$ref: "#/components/responses/Problem"}
   /v1/channels:
     get:
@@ -953,6 +994,54 @@ components:
       additionalProperties: false
       properties:
         attempts: {type: array, items: {$ref: "#/components/schemas/Attempt"}}
+    BridgeSettings:
+      type: object
+      required: [url]
+      additionalProperties: false
+      properties:
+        url: {type: string}
+        out: {type: array, items: {type: string}}
+        in: {type: array, items: {type: string}}
+        local_prefix: {type: string}
+        remote_prefix: {type: string}
+        remote_queue: {type: string}
+        client_id: {type: string}
+        max_bytes_per_second: {type: integer}
+        mqtt_version: {enum: ["5", 3.1.1]}
+        target: {type: string}
+        source: {type: string}
+        username: {type: string}
+        token: {type: string}
+        ca: {type: string}
+        cert: {type: string}
+        cert_key: {type: string}
+    Bridge:
+      type: object
+      description: It also has the bridge's settings, but for username, token, ca, cert and cert_key.
+      required: [name, kind, state, queue, backlog]
+      properties:
+        name: {type: string}
+        kind: {enum: [hub, mqtt, amqp, incoming]}
+        state: {enum: [connecting, connected, down, standby]}
+        since: {type: string, format: date-time}
+        last_error: {type: string}
+        last_error_time: {type: string, format: date-time}
+        notice: {type: string}
+        queue: {type: string}
+        paused: {type: boolean}
+        backlog: {type: integer}
+        oldest_age: {$ref: "#/components/schemas/Duration"}
+        invalid: {type: integer}
+        dead: {type: integer}
+        sent: {type: integer}
+        received: {type: integer}
+        refused: {type: integer}
+    Bridges:
+      type: object
+      required: [bridges]
+      additionalProperties: false
+      properties:
+        bridges: {type: array, items: {$ref: "#/components/schemas/Bridge"}}
     Channel:
       type: object
       required: [topic]

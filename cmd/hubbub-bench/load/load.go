@@ -75,6 +75,8 @@ type Setup struct {
 	Credentials bool
 	Cluster     bool // of three nodes
 	HubFlags    []string
+	Bridged     bool // to a second broker of the same kind
+	LineDelay   time.Duration
 }
 
 // An Entrant is one way of doing a row's work.
@@ -97,6 +99,7 @@ type Target struct {
 	// Only for rows whose setup is private.
 	Restart   func() (time.Duration, error) // kills it, and returns how long it then takes to be ready
 	DiskBytes func() int64
+	Far       *Far // if it is bridged
 
 	// Only for rows whose setup is a cluster. The addresses above are then the first node's.
 	Nodes   []Node                      // in order of name
@@ -122,7 +125,7 @@ func Rows() []Row {
 	for _, group := range []struct {
 		name string
 		rows []Row
-	}{{"main", mainRows}, {"fleet", fleetRows}, {"storage", storageRows}, {"webhooks", webhookRows}, {"cluster", clusterRows}, {"wide", wideRows}} {
+	}{{"main", mainRows}, {"fleet", fleetRows}, {"storage", storageRows}, {"webhooks", webhookRows}, {"bridges", bridgeRows}, {"cluster", clusterRows}, {"wide", wideRows}} {
 		for _, row := range group.rows {
 			row.Group = group.name
 			all = append(all, row)

@@ -6,9 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -91,33 +89,10 @@ func TestMosquittoBridgesToTheHubWithoutALoop(t *testing.T) {
 }
 
 // startMosquittoBridge runs a Mosquitto that bridges site/# to the hub, and returns a connection to it.
-func startMosquittoBridge(t *testing.T, hubAddress, version string) (conn net.Conn) {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	_ = free.Close()
-	config := filepath.Join(t.TempDir(), "mosquitto.conf")
-	err = os.WriteFile(config, fmt.Appendf(nil, `listener %d 127.0.0.1
-allow_anonymous true
-connection hubbub
-address %s
-bridge_protocol_version %s
-topic site/# both 1
-`, free.Addr().(*net.TCPAddr).Port, hubAddress, version), 0o600)
-	if err != nil {
-		t.Fatal(err)
-	}
-	broker := exec.CommandContext(t.Context(), "mosquitto", "-c", config)
-	broker.Stderr = t.Output()
-	if err := broker.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = broker.Wait() })
-	hubbubtest.Eventually(t, "Mosquitto listens", func() bool {
-		conn, err = net.Dial("tcp", free.Addr().String())
-		return err == nil
-	})
+func startMosquittoBridge(t *testing.T, hubAddress, version string) net.Conn {
+	config := fmt.Sprintf("connection hubbub\naddress %s\nbridge_protocol_version %s\ntopic site/# both 1", hubAddress, version)
+	conn, err := net.Dial("tcp", startMosquitto(t, config))
+	ok(t, err)
 	return conn
 }
 

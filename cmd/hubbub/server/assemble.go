@@ -8,6 +8,7 @@ import (
 	"github.com/hubbub-mq/hubbub/hub"
 	"github.com/hubbub-mq/hubbub/hub/access"
 	"github.com/hubbub-mq/hubbub/hub/store"
+	"github.com/hubbub-mq/hubbub/transports/bridge"
 	"github.com/hubbub-mq/hubbub/transports/egress"
 	"github.com/hubbub-mq/hubbub/transports/httpapi"
 	"github.com/hubbub-mq/hubbub/transports/metrics"
@@ -47,17 +48,20 @@ func (s *Server) assemble(ctx context.Context, st store.Store, peers store.Peers
 	s.router.Public("GET /mqtt", s.mqtt)
 	webhooks := webhook.New(webhook.Config{Hub: s.hub, Destinations: destinations, Logger: c.Logger})
 	webhooks.Register(s.router)
+	bridges := bridge.New(bridge.Config{Hub: s.hub, Destinations: destinations, Logger: c.Logger})
+	bridges.Register(s.router)
 	api := httpapi.Register(s.router, httpapi.Config{Hub: s.hub, Webhooks: webhooks, Version: Version(), Frames: frames.Totals})
 	sockets := websocket.Register(s.router, websocket.Config{Hub: s.hub, Auth: s.auth, AuthTimeout: time.Duration(c.HandshakeTimeout)})
 	s.router.Public("GET /hubbub.js", web.Client())
 	s.router.Public("GET /{$}", web.Console())
 	s.router.Public("GET /console/", web.Console())
-	metrics.Register(s.router, metrics.Config{Hub: s.hub, Frames: frames, Version: Version(), Adapters: []func(metrics.Report){webhooks.Report}})
+	metrics.Register(s.router, metrics.Config{Hub: s.hub, Frames: frames, Version: Version(), Adapters: []func(metrics.Report){webhooks.Report, bridges.Report}})
 	s.router.Admin("GET /debug/pprof/{name...}", servePprof, "seconds", "debug", "gc")
 
 	s.workers = map[string]func(context.Context) error{
 		"hub":      s.watchHub,
 		"webhooks": webhooks.Run,
+		"bridges":  bridges.Run,
 	}
 	if s.auth.LocalMode() {
 		s.workers["local mode"] = s.endLocalMode
@@ -65,6 +69,7 @@ func (s *Server) assemble(ctx context.Context, st store.Store, peers store.Peers
 	s.closeAdapters = sync.OnceFunc(func() {
 		api.Close()
 		sockets.Close()
+		bridges.Close()
 		s.mqtt.Close()
 	})
 	s.onClose(s.closeAdapters)

@@ -1,0 +1,38 @@
+package hub_test
+
+import (
+	"strconv"
+	"testing"
+
+	"github.com/hubbub-mq/hubbub/hub"
+	"github.com/hubbub-mq/hubbub/hub/access"
+	"github.com/hubbub-mq/hubbub/hub/code"
+	"github.com/hubbub-mq/hubbub/hub/message"
+)
+
+func TestARelayStoresWhatItMayTogetherWithItsPosition(t *testing.T) {
+	story(t, func(r *rig) {
+		r.create("small", hub.QueueSettings{Topics: []string{"mine"}, MaxMessages: 2})
+		site := r.as(&access.Identity{Name: "site", Grants: access.Grants{Publish: []string{"mine", "$queue/+"}}})
+		position := func(n int) hub.RecordChange {
+			return hub.RecordChange{Record: hub.Record{Kind: "position", Name: "site", Value: []byte(strconv.Itoa(n))}, Compare: true}
+		}
+		messages := []message.Message{msg("mine", "1"), msg("theirs", "2"), msg("$queue/none", "3"), msg("mine", "4"), msg("mine", "5")}
+		refusals := make([]error, len(messages))
+
+		n, err := site.Relay(t.Context(), messages, refusals, position)
+		r.ok(err)
+		same(r, "messages dealt with before the queue is full", n, 4)
+		r.fails(refusals[1], code.Forbidden)
+		r.fails(refusals[2], code.UnknownQueue)
+		stored, _ := r.hub.Record("position", "site")
+		same(r, "the position", string(stored), "4")
+		_, err = site.Relay(t.Context(), messages[n:], refusals[n:], nil)
+		r.fails(err, code.QueueFull)
+
+		r.ok(r.ack(r.take("small", "1", "4")...))
+		_, err = site.Relay(t.Context(), messages[n:], refusals[n:], position) // it assumes that there is none
+		r.fails(err, code.Conflict)
+		same(r, "messages stored under a stale position", r.info("small").Ready, 0)
+	})
+}
