@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -39,6 +40,10 @@ func (c *Conn) check(p *state.Publish, m *message.Message) (stored bool, err err
 	}
 	if err := c.hub.checkContent(m); err != nil {
 		return false, err
+	}
+	if strings.HasPrefix(m.Topic, replyPrefix) && id.CheckPublish(m.Topic) != nil {
+		// Answering needs no grant, so it must not be a way to fill an offline session for good.
+		p.Message.TTL = min(cmp.Or(m.TTL, MaxWait), MaxWait)
 	}
 	if err := c.hub.rates.take(c); err != nil {
 		return false, err

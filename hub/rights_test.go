@@ -19,6 +19,16 @@ func TestAnsweringIsNoWayToStoreThings(t *testing.T) {
 		r.fails(err, code.BadRequest)
 		_, err = r.as(&access.Identity{Grants: access.Grants{DenyPublish: []string{"$reply/#"}}}).try(msg("$reply/x", ""))
 		r.fails(err, code.Forbidden)
+
+		hoarder := r.as(&access.Identity{Grants: reader})
+		d := hoarder.device(persistent("d"))
+		address := d.rig.ReplyPrefix() + "x"
+		d.subscribe(qos(1, address))
+		d.hangUp(hub.Goodbye{})
+		hoarder.say(address, "x")
+		same(r, "owed", r.hub.Stats().OwedToSessions, 1)
+		r.pass(hub.MaxWait)
+		same(r, "owed later", r.hub.Stats().OwedToSessions, 0)
 	})
 }
 

@@ -3,6 +3,7 @@ package server_test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -94,6 +95,18 @@ func forEachRank(t *testing.T, name string, try func(*testing.T, rank)) {
 
 func TestEveryWebSocketOpAsEveryCaller(t *testing.T) {
 	w := newWorld(t)
+	socket, err := w.as(t, admin).Socket()
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The refusal of an unknown op lists the real ones.
+	_, listed, _ := strings.Cut(ask(socket, `{"op": "?"}`).Error(), "the ops are: ")
+	untested := strings.Split(listed, ", ")
+	defer func() {
+		if len(untested) > 0 {
+			t.Errorf("the table has no row for the ops %q", untested)
+		}
+	}()
 	for _, op := range []struct {
 		frame   string
 		least   rank
@@ -116,6 +129,7 @@ func TestEveryWebSocketOpAsEveryCaller(t *testing.T) {
 		{`"op": "extend", "receipts": ["{receipt}"]`, holder, ""},
 		{`"op": "reject", "receipts": ["{receipt}"]`, holder, ""},
 	} {
+		untested = slices.DeleteFunc(untested, func(name string) bool { return strings.HasPrefix(op.frame, `"op": "`+name+`"`) })
 		forEachRank(t, op.frame, func(t *testing.T, caller rank) {
 			socket, err := w.as(t, caller).Socket()
 			if err == nil {
