@@ -21,12 +21,12 @@ var bridgeRows = []Row{
 	{
 		Name: "bridge", About: "a backlog of 5 million crosses a bridge after an outage",
 		Setup:    Setup{Private: true, Bridged: true},
-		Entrants: []Entrant{{Hubbub, "to a hub", hubBridge(5_000_000)}, {Mosquitto, "to Mosquitto", bridgeDrain(5_000_000, nil)}},
+		Entrants: []Entrant{{Hubbub, "in order", hubBridge(5_000_000)}, {Mosquitto, "in any order", mosquittoBridge(5_000_000)}},
 	},
 	{
 		Name: "bridge-far", About: "a backlog of 500,000 crosses a line that adds 100 ms each way",
 		Setup:    Setup{Private: true, Bridged: true, LineDelay: 100 * time.Millisecond},
-		Entrants: []Entrant{{Hubbub, "to a hub", hubBridge(500_000)}, {Mosquitto, "to Mosquitto", bridgeDrain(500_000, nil)}},
+		Entrants: []Entrant{{Hubbub, "in order", hubBridge(500_000)}, {Mosquitto, "in any order", mosquittoBridge(500_000)}},
 	},
 }
 
@@ -39,14 +39,21 @@ func hubBridge(n int) func(*trial) error {
 		if err := put("down"); err != nil {
 			return err
 		}
-		return bridgeDrain(n, func() error { return put("up") })(t) // new settings cut the wait for the next try short
+		return bridgeDrain(n, bulk, func() error { return put("up") })(t) // new settings cut the wait for the next try short
 	}
 }
 
+// mosquittoBridge asks for no order, which Mosquitto does not keep across failed attempts to connect.
+func mosquittoBridge(n int) func(*trial) error {
+	s := bulk
+	s.unordered = true
+	return bridgeDrain(n, s, nil)
+}
+
 // bridgeDrain fills a bridge whose line is cut, and times from its first byte until a subscriber on the far side has all.
-func bridgeDrain(n int, hurry func() error) func(*trial) error {
+func bridgeDrain(n int, s shape, hurry func() error) func(*trial) error {
 	return func(t *trial) error {
-		f, err := storeAll(t, mqtt{qos: 1, session: left}.protocol(), bulk, t.scaled(n))
+		f, err := storeAll(t, mqtt{qos: 1, session: left}.protocol(), s, t.scaled(n))
 		if err != nil {
 			return err
 		}
