@@ -10,7 +10,7 @@ const PATIENCE_MS = 30_000;
 /** Where the hub is, with the path of a proxy if there is one. */
 export const hubURL = new URL("..", import.meta.url);
 
-const token = () => sessionStorage.getItem(TOKEN) ?? undefined;
+export const token = () => sessionStorage.getItem(TOKEN) ?? undefined;
 
 /** @param {string} [value] None signs out. */
 export function setToken(value) {

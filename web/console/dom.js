@@ -70,6 +70,8 @@ function update(element, { props, children }) {
     if (name.startsWith("on")) Reflect.set(element, name, value);
     else if (value === undefined || value === false) element.removeAttribute(name);
     else element.setAttribute(name, value === true ? "" : value);
+    // Once typed in, a box no longer follows its attribute.
+    if (name === "value" && element instanceof HTMLInputElement && element !== document.activeElement) element.value = value ?? "";
   }
   render(element, children);
 }

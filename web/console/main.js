@@ -1,9 +1,11 @@
 // The console: follows the address to a page, and keeps that page's data fresh.
 
-import { codeOf, explain, get, hasToken, setToken } from "./api.js";
+import { HubbubError } from "../hubbub.js";
+import { codeOf, explain, get, hasToken, setToken, token } from "./api.js";
 import { concerns } from "./attention.js";
 import { h, render } from "./dom.js";
 import { Monitor } from "./monitor.js";
+import { bridgesPage } from "./pages/bridges.js";
 import { channelsPage } from "./pages/channels.js";
 import { clientsPage } from "./pages/clients.js";
 import { findPage } from "./pages/find.js";
@@ -41,7 +43,7 @@ const REDRAW_MS = 50;
 
 /** @type {Map<string, (context: Context) => Page>} */
 const PAGES = new Map(Object.entries({
-  overview: overviewPage, topics: topicsPage, webhooks: webhooksPage, clients: clientsPage,
+  overview: overviewPage, topics: topicsPage, webhooks: webhooksPage, bridges: bridgesPage, clients: clientsPage,
   channels: channelsPage, keys: keysPage, nodes: nodesPage, find: findPage,
   queues: (/** @type {Context} */ given) => (given.name ? queuePage(given) : queuesPage(given)),
 }));
@@ -116,14 +118,18 @@ async function load() {
 }
 
 async function refresh() {
+  const sent = token(); // an answer to an earlier token must neither sign the tab in nor out
   try {
-    const asked = who ?? (await get("whoami"));
-    if (!asked.admin) return turnAway("That credential is not an admin's.");
+    /** @type {import("./api.js").Json} */
+    const identity = who && who.token === sent ? who : { ...(await get("whoami")), token: sent };
+    if (!identity.admin) throw new HubbubError("forbidden", "That credential is not an admin's.");
     await monitor.read();
-    who = asked;
+    if (sent !== token()) return;
+    who = identity;
     problem = "";
     await load();
   } catch (error) {
+    if (sent !== token()) return;
     const code = codeOf(error);
     if (code === "unauthorized" || code === "forbidden") return turnAway(explain(error));
     problem = `${explain(error)}${who ? " What you see may be out of date." : ""}`;
@@ -141,9 +147,9 @@ function turnAway(reason) {
   draw();
 }
 
-/** @param {string} [token] None signs out. */
-function signIn(token) {
-  setToken(token);
+/** @param {string} [secret] None signs out. */
+function signIn(secret) {
+  setToken(secret);
   who = null;
   refresh();
 }

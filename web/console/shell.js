@@ -15,6 +15,7 @@ const SECTIONS = {
   topics: "M9 4 7 20M17 4l-2 16M4 9h17M3 15h17",
   queues: "M4 6h16M4 12h16M4 18h10",
   webhooks: "M21 3 10 14M21 3l-7 18-4-7-7-4z",
+  bridges: "M4 8h16l-4-4M20 16H4l4 4",
   clients: "M9 3v5M15 3v5M6 8h12v4a6 6 0 0 1-12 0zM12 18v3",
   channels: "M12 3 4 6v6c0 4 3 8 8 9 5-1 8-5 8-9V6zM9 12l2 2 4-4",
   keys: "M11 13 20 4M17 7l3 3M3 16a4.5 4.5 0 1 0 9 0 4.5 4.5 0 1 0-9 0",

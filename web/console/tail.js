@@ -67,6 +67,7 @@ export class Tail {
   };
 
   async #start() {
+    if (/^\$(queue|share)\//.test(this.filter)) throw new Error("Following that would take its messages. Look at them under Queues.");
     const { cursor } = await get("cursor");
     const { messages } = await get(url`history?topic=${this.filter}&last=${SHOWN / 2}`);
     const seen = new Set(messages.map((/** @type {Envelope} */ message) => message.cursor));

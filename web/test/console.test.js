@@ -96,6 +96,9 @@ test("an operator signs in, finds the stuck queue, reads the failing message and
   await sees(page, "No dead messages");
   assert.equal((await billing()).ready, 1);
 
+  await page.goto(`${hub.url}/#/topics?filter=$queue/billing`);
+  await sees(page, "would take its messages");
+
   await page.keyboard.press("/");
   await page.keyboard.type("o2\n");
   await page.getByRole("row", { name: "billing ready" }).waitFor();
@@ -103,7 +106,7 @@ test("an operator signs in, finds the stuck queue, reads the failing message and
   await page.getByLabel("Token").waitFor();
 });
 
-test("a newcomer sees a first message arrive, and makes a queue, a channel and a key", async (t) => {
+test("a newcomer sees a first message arrive, and makes a webhook, a channel, a bridge and a key", async (t) => {
   const hub = await startHub(t);
   const page = await openTab(t, hub.url);
   await sees(page, `curl -d 21.5 ${hub.url}/v1/topics/site/7/temp`);
@@ -134,6 +137,14 @@ test("a newcomer sees a first message arrive, and makes a queue, a channel and a
   await submit(page, "Create", { Name: "orders", Topics: "orders/#", "JSON Schema": `{"type": "object"}` });
   await sees(page, "Saved orders.");
   await assert.rejects(hub.api("POST", "/v1/topics/orders/1", "7"), /invalid_message/);
+
+  const far = await startHub(t);
+  await page.getByRole("link", { name: "Bridges" }).click();
+  await press(page, "New bridge");
+  await submit(page, "Create", { Name: "cloud", URL: far.url, "Topics to send": "up/#" });
+  await page.getByRole("row", { name: /cloud.*connected/ }).waitFor();
+  await far.stop();
+  await page.getByRole("row", { name: /cloud.*down/ }).waitFor();
 
   await page.getByRole("link", { name: "Keys" }).click();
   await press(page, "New key");
