@@ -55,6 +55,11 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "The endpoint of {{ $labels.queue }} is down."}
+      - alert: HubbubBridgeDown
+        expr: max by (job, bridge) (hubbub_bridge_connected) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "The bridge {{ $labels.bridge }} is down."}
       - alert: HubbubDropping
         expr: max by (job, reason) (increase(hubbub_messages_dropped_total{reason!~"purged|deleted"}[10m])) > 0
         labels: {severity: warning}

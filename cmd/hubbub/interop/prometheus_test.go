@@ -44,11 +44,12 @@ func TestMetricsFollowTheConventionsAndAreThoseThatTheDocsName(t *testing.T) {
 	defer endpoint.Close()
 	c := hubbubtest.Start(t).As("")
 	c.Must("PUT", "/v1/queues/hook", `{"webhook":{"url":"`+endpoint.URL+`"}}`, nil)
+	c.Must("PUT", "/v1/bridges/far", `{"url":"`+endpoint.URL+`","out":["a"]}`, nil)
 	_ = c.Try("POST", "/v1/topics/$queue/missing", "a refusal to count")
 	var page hubbubtest.Answer
-	hubbubtest.Eventually(t, "the webhook is reported", func() bool {
+	hubbubtest.Eventually(t, "the webhook and the bridge are reported", func() bool {
 		page, _ = c.Do("GET", "/metrics", "")
-		return strings.Contains(page.Body, "hubbub_webhook_")
+		return strings.Contains(page.Body, "hubbub_webhook_") && strings.Contains(page.Body, "hubbub_bridge_connected")
 	})
 	promtool(t, page.Body, "check", "metrics")
 

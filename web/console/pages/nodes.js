@@ -28,7 +28,7 @@ export function nodesPage(context) {
           Node: ({ name }) => h("span.title", {}, name, name === cluster.node && h("span.faint", {}, " (this one)")),
           State: (node) => (node.live && node.online !== false ? badge("live", "good") : badge("down", "bad")),
           Role: (node) => h("span.chips", {}, node.leader && badge("leads the log", "accent"), node.on_duty && badge("on duty")),
-          Replica: ({ current }) => (current === undefined ? none : current ? "current" : badge("catching up", "warn")),
+          Replica: ({ current, online }) => (!online ? none : current ? "current" : badge("catching up", "warn")),
           "#Lag": ({ lag }) => (lag === undefined ? none : figure(lag)),
         })),
         card("This node", h("div.padded", {}, facts([["Version", status.version], ["Started", clock(status.started)], ["Commits", status.ready ? "succeed" : "fail"]]))),
