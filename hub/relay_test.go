@@ -20,18 +20,18 @@ func TestARelayStoresWhatItMayTogetherWithItsPosition(t *testing.T) {
 		messages := []message.Message{msg("mine", "1"), msg("theirs", "2"), msg("$queue/none", "3"), msg("mine", "4"), msg("mine", "5")}
 		refusals := make([]error, len(messages))
 
-		n, err := site.Relay(t.Context(), messages, refusals, position)
+		n, err := site.Relay(r.t.Context(), messages, refusals, position)
 		r.ok(err)
 		same(r, "messages dealt with before the queue is full", n, 4)
 		r.fails(refusals[1], code.Forbidden)
 		r.fails(refusals[2], code.UnknownQueue)
 		stored, _ := r.hub.Record("position", "site")
 		same(r, "the position", string(stored), "4")
-		_, err = site.Relay(t.Context(), messages[n:], refusals[n:], nil)
+		_, err = site.Relay(r.t.Context(), messages[n:], refusals[n:], nil)
 		r.fails(err, code.QueueFull)
 
 		r.ok(r.ack(r.take("small", "1", "4")...))
-		_, err = site.Relay(t.Context(), messages[n:], refusals[n:], position) // it assumes that there is none
+		_, err = site.Relay(r.t.Context(), messages[n:], refusals[n:], position) // it assumes that there is none
 		r.fails(err, code.Conflict)
 		same(r, "messages stored under a stale position", r.info("small").Ready, 0)
 	})

@@ -3,6 +3,7 @@ package amqplink
 import (
 	"bytes"
 	"cmp"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -54,10 +55,7 @@ func fromAMQP(a *amqp.Message, filters []string) message.Message {
 	m := message.Message{
 		Topic: topicOf(valueOf(p.Subject), text(a.Annotations["x-routing-key"]), filters), Body: bodyOf(a),
 		ID: text(p.MessageID), ContentType: valueOf(p.ContentType), ReplyTo: valueOf(p.ReplyTo), Key: valueOf(p.GroupID),
-		CorrelationID: []byte(text(p.CorrelationID)), Time: valueOf(p.CreationTime),
-	}
-	if id, binary := p.MessageID.([]byte); binary {
-		m.ID = fmt.Sprintf("%x", id)
+		CorrelationID: raw(p.CorrelationID), Time: valueOf(p.CreationTime),
 	}
 	if a.Header != nil {
 		m.TTL = a.Header.TTL
@@ -93,15 +91,23 @@ func bodyOf(a *amqp.Message) []byte {
 			return encoded
 		}
 	}
+	return raw(value)
+}
+
+func raw(value any) []byte {
+	if b, ok := value.([]byte); ok {
+		return b
+	}
 	return []byte(text(value))
 }
 
+// text gives binary values in hex, since an id or a header must be text.
 func text(value any) string {
 	switch v := value.(type) {
 	case nil:
 		return ""
 	case []byte:
-		return string(v)
+		return hex.EncodeToString(v)
 	case time.Time:
 		return v.UTC().Format(time.RFC3339Nano)
 	}

@@ -100,5 +100,5 @@ func refusal(response *http.Response) error {
 	if json.NewDecoder(response.Body).Decode(&problem) != nil || problem.Code == "" || response.StatusCode == http.StatusNotFound {
 		return fmt.Errorf("the url answers %d and not as a hub does; see that it is a hub's HTTP port, and that any proxy passes WebSockets", response.StatusCode)
 	}
-	return fmt.Errorf("the other hub answers %d %s: %s", response.StatusCode, problem.Code, problem.Detail)
+	return fmt.Errorf("the other hub answers %d %s: %s", response.StatusCode, string(problem.Code), problem.Detail)
 }
