@@ -2,6 +2,7 @@ package hubbubtest
 
 import (
 	"bytes"
+	"fmt"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -77,7 +78,9 @@ func (h *Hub) launch(args []string) (ready bool) {
 	}
 	h.process, h.exited = process, exited
 	go func() {
-		_ = process.Wait() // Stop looks at the exit code
+		if err := process.Wait(); err != nil {
+			fmt.Fprintf(&h.log, "(the process ended: %v)\n", err)
+		}
 		close(exited)
 	}()
 	Eventually(h.t, "the hub is ready or has exited", func() bool {

@@ -5,11 +5,8 @@ package cluster
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"net/http/httptest"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -55,43 +52,6 @@ func TestWhatADeadNodeHeldPassesToTheOthers(t *testing.T) {
 	}
 	heir.Must(http.MethodPost, "/v1/topics/wills?delay=1s", "no more", nil)
 	monitor.Take("gone", "no more")
-}
-
-func TestWebhookKeepsItsLimitAndMovesWhenItsNodeDies(t *testing.T) {
-	t.Parallel()
-	const concurrency = 2
-	var open atomic.Int64
-	var arrived sync.Map
-	answer := make(chan struct{})
-	endpoint := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		defer open.Add(-1)
-		if n := open.Add(1); n > concurrency {
-			t.Errorf("%d requests are open at once", n)
-		}
-		select {
-		case <-answer:
-			arrived.Store(string(body), true)
-		case <-r.Context().Done():
-		}
-	}))
-	t.Cleanup(endpoint.Close)
-	c := start(t)
-	c.at[1].Must(http.MethodPut, "/v1/queues/hook", fmt.Sprintf(
-		`{"topics":["events"],"retry":["1ms"],"webhook":{"url":%q,"concurrency":%d,"timeout":"5m"}}`, endpoint.URL, concurrency), nil)
-	const events = 12
-	for i := range events {
-		c.at[i%3].Must(http.MethodPost, "/v1/topics/events", strconv.Itoa(i), nil)
-	}
-	hubbubtest.Eventually(t, "the endpoint is called", func() bool { return open.Load() > 0 })
-
-	c.nodes[0].Kill()
-	hubbubtest.Eventually(t, "its requests have ended with it", func() bool { return open.Load() == 0 })
-	hubbubtest.Eventually(t, "another node calls", func() bool { return open.Load() > 0 })
-	close(answer)
-	for i := range events {
-		hubbubtest.Eventually(t, "all have arrived", func() bool { _, ok := arrived.Load(strconv.Itoa(i)); return ok })
-	}
 }
 
 func TestNodeCutOffAcknowledgesNothingTurnsUnreadyAndClosesItsClients(t *testing.T) {

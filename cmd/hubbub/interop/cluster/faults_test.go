@@ -82,7 +82,7 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 		undo()
 		w.advance(0, 1, 2)
 		leader = c.settle()
-		t.Logf("undone after %.1f s, and whole %.1f s later", undone.Sub(began).Seconds(), time.Since(undone).Seconds())
+		t.Logf("the longest pause in writes: %s during it, %s after", w.longestSilence(began, undone), w.longestSilence(undone, time.Now()))
 	}
 
 	w.advance(0, 1, 2)

@@ -114,9 +114,13 @@ func (w *workload) cursor() (agreed string) {
 	return agreed
 }
 
-func (w *workload) drained() bool {
+// backlog returns how many jobs are left, or -1 if the node does not say.
+func (w *workload) backlog(node int) int {
 	var queue struct{ Ready, Leased, Delayed int }
-	return w.call(0, http.MethodGet, "/v1/queues/jobs", nil, &queue) == nil && queue.Ready+queue.Leased+queue.Delayed == 0
+	if w.call(node, http.MethodGet, "/v1/queues/jobs", nil, &queue) != nil {
+		return -1
+	}
+	return queue.Ready + queue.Leased + queue.Delayed
 }
 
 // readHistories records each node's history, and reports whether its subscriber has got to the end of it.

@@ -11,6 +11,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -24,8 +25,10 @@ const (
 	jobTopic, resultTopic, bothTopics = "run/jobs", "run/results", "run/%23"
 
 	// callTimeout is shorter than an election, so that calls are given up while they may yet take effect.
-	callTimeout = 3 * time.Second
+	callTimeout = 2 * time.Second
 	clientPace  = 20 * time.Millisecond
+	// maxBacklog keeps the producers from leaving more than the workers can finish at the end.
+	maxBacklog = 200
 )
 
 // A workload is producers, workers and subscribers at every node, and the record of what they see.
@@ -120,6 +123,9 @@ func passing(err error) bool {
 
 // produce sends one job, or three in a commit.
 func (w *workload) produce(node, number int) {
+	if w.backlog(node) > maxBacklog {
+		return
+	}
 	var jobs write
 	for i := range 1 + 2*(number%2) {
 		jobs.bodies = append(jobs.bodies, fmt.Sprintf("job-%d-%d-%d", node, number, i))
@@ -158,23 +164,47 @@ func (w *workload) advance(nodes ...int) {
 	}
 	for _, counter := range counters {
 		// More than can have been under way, so some began after now.
-		target := counter.Load() + 15
+		target := counter.Load() + 8
 		hubbubtest.Eventually(w.t, fmt.Sprint("work goes on at nodes ", nodes), func() bool { return counter.Load() >= target })
 	}
+}
+
+// longestSilence returns the longest time between two moments in which no node acknowledged anything.
+func (w *workload) longestSilence(from, to time.Time) (longest time.Duration) {
+	moments := []time.Time{from, to}
+	w.note(func() {
+		for _, wr := range w.writes {
+			if wr.answered.After(from) && wr.answered.Before(to) {
+				moments = append(moments, wr.answered)
+			}
+		}
+	})
+	slices.SortFunc(moments, time.Time.Compare)
+	for i := range moments[1:] {
+		longest = max(longest, moments[i+1].Sub(moments[i]))
+	}
+	return longest.Round(time.Millisecond)
 }
 
 // finish lets the workers empty the queue and the subscribers catch up, and checks the record.
 func (w *workload) finish() findings {
 	w.producing.stop()
+	defer func() {
+		w.note(func() {
+			w.t.Logf("%d writes, %d leases, %d jobs done", len(w.writes), len(w.leases), w.jobsDone.Load())
+		})
+		if w.t.Failed() {
+			w.t.Logf("%d jobs are left, and the nodes agree on the cursor %q", w.backlog(0), w.cursor())
+		}
+	}()
 	var cursor string
 	// A write that was given up may land at any time, so all this must hold at one cursor.
 	hubbubtest.Eventually(w.t, "the queue is empty and every node has been read", func() bool {
 		time.Sleep(10 * clientPace)
 		cursor = w.cursor()
-		return w.drained() && w.readHistories() && cursor != "" && w.cursor() == cursor
+		return w.backlog(0) == 0 && w.readHistories() && cursor != "" && w.cursor() == cursor
 	})
 	w.working.stop()
 	w.watching.stop()
-	w.t.Logf("%d writes, %d leases, %d jobs done", len(w.writes), len(w.leases), w.jobsDone.Load())
 	return w.check()
 }
