@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -84,13 +85,30 @@ type ClientInfo struct {
 	Subscriptions                        int
 }
 
+// A ClientQuery asks for a page of connections, by id.
+type ClientQuery struct {
+	Search string // in the name, the client id or the address
+	After  uint64
+	Limit  int
+}
+
+func (q ClientQuery) finds(c *Conn) bool {
+	if !c.counts() || c.id <= q.After {
+		return false
+	}
+	s := c.session.Load()
+	return strings.Contains(c.options.RemoteAddr, q.Search) || strings.Contains(c.Identity().Name, q.Search) ||
+		s != nil && strings.Contains(s.clientID, q.Search)
+}
+
 // Clients lists this node's connections for an admin, oldest first.
-func (c *Conn) Clients() ([]ClientInfo, error) {
+func (c *Conn) Clients(q ClientQuery) ([]ClientInfo, error) {
 	if err := c.checkAdmin("list clients"); err != nil {
 		return nil, err
 	}
-	conns := slices.DeleteFunc(c.hub.conns.list(), func(c *Conn) bool { return !c.counts() })
+	conns := slices.DeleteFunc(c.hub.conns.list(), func(c *Conn) bool { return !q.finds(c) })
 	slices.SortFunc(conns, func(a, b *Conn) int { return cmp.Compare(a.id, b.id) })
+	conns = conns[:min(len(conns), cmp.Or(q.Limit, defaultPageSize))]
 	infos := make([]ClientInfo, len(conns))
 	c.hub.live.mu.Lock()
 	defer c.hub.live.mu.Unlock()

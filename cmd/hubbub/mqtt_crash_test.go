@@ -95,7 +95,7 @@ func TestMQTTDeliversQoS2OnceAcrossAKillAtEachStep(t *testing.T) {
 	c.WantAck(mqtttest.PUBREL, m.ID)
 	send(mqtttest.PUBCOMP, m)
 
-	m = c.Acknowledge(order("PUBCOMP sent"))
+	c.Acknowledge(order("PUBCOMP sent"))
 	crash()
 	order("last") // a PUBREL may come first, but no PUBLISH
 }

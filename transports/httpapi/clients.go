@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"math"
 	"net/http"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/hubbub-mq/hubbub/hub"
 	"github.com/hubbub-mq/hubbub/hub/code"
@@ -19,15 +17,10 @@ func listClients(w http.ResponseWriter, r *http.Request, c *hub.Conn) error {
 	q := rest.Query(r)
 	search, after := q.String("search"), uint64(q.Int("after", 0, 0, math.MaxInt))
 	limit := q.Int("limit", message.MaxBatchItems, 1, message.MaxBatchItems)
-	infos, err := c.Clients()
+	infos, err := c.Clients(hub.ClientQuery{Search: search, After: after, Limit: limit + 1})
 	if err = cmp.Or(q.Err(), err); err != nil {
 		return err
 	}
-	infos = slices.DeleteFunc(infos, func(i hub.ClientInfo) bool {
-		found := strings.Contains(i.Name, search) || strings.Contains(i.ClientID, search) || strings.Contains(i.RemoteAddr, search)
-		return i.ID <= after || !found
-	})
-	slices.SortFunc(infos, func(a, b hub.ClientInfo) int { return cmp.Compare(a.ID, b.ID) })
 	return writeList(w, "clients", infos, limit, func(i hub.ClientInfo) (any, string) {
 		return envelope.Client{
 			ID: i.ID, Protocol: i.Protocol, Name: i.Name, ClientID: i.ClientID, Address: i.RemoteAddr,

@@ -111,7 +111,7 @@ func (f *fixture) putQueue(name string) {
 
 // clients lists the hub's WebSocket connections.
 func (f *fixture) clients() (found []hub.ClientInfo) {
-	all, err := f.admin.Clients()
+	all, err := f.admin.Clients(hub.ClientQuery{})
 	must(f.t, err)
 	for _, info := range all {
 		if info.Protocol == "websocket" {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"math"
 
 	"github.com/hubbub-mq/hubbub/hub"
 	"github.com/hubbub-mq/hubbub/hub/access"
@@ -23,7 +24,7 @@ func (s *Server) endLocalMode(ctx context.Context) error {
 		return err
 	}
 	defer conn.Close()
-	clients, err := conn.Clients()
+	clients, err := conn.Clients(hub.ClientQuery{Limit: math.MaxInt})
 	for _, client := range clients {
 		// A plain request ends by itself, and one of them is still to show the key.
 		if client.Name == "" && client.RemoteAddr != "" && client.Protocol != "http" {
