@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"runtime"
 	"time"
 
 	"github.com/hubbub-mq/hubbub/hub/code"
@@ -35,6 +36,7 @@ func (h *Hub) appendFrames(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		}
+		runtime.Gosched() // let those who are ready join this frame
 		err := h.storeGathered(ctx)
 		if err == nil {
 			continue

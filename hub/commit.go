@@ -2,6 +2,8 @@ package hub
 
 import (
 	"fmt"
+	"slices"
+	"sync"
 
 	"github.com/hubbub-mq/hubbub/hub/code"
 	"github.com/hubbub-mq/hubbub/hub/message"
@@ -25,6 +27,9 @@ type Committed struct {
 	Duplicate bool
 }
 
+// commitRooms holds the slices in which commits' messages are checked.
+var commitRooms = sync.Pool{New: func() any { return new([]state.Publish) }}
+
 // Commit makes cm take effect whole, or not at all. An error names the item that caused it.
 func (c *Conn) Commit(cm *Commit, done func(Committed, error)) {
 	shape := commitShape{cm.ID != "", len(cm.Ack), len(cm.Records)}
@@ -34,7 +39,14 @@ func (c *Conn) Commit(cm *Commit, done func(Committed, error)) {
 			done(answer, err)
 		}
 	}}
-	ops, culprit, err := c.checkCommit(cm)
+	room := commitRooms.Get().(*[]state.Publish)
+	publishes := slices.Grow(*room, min(len(cm.Publish), message.MaxBatchItems))
+	defer func() {
+		clear(publishes[:min(len(cm.Publish), cap(publishes))])
+		*room = publishes
+		commitRooms.Put(room)
+	}()
+	ops, culprit, err := c.checkCommit(cm, publishes)
 	switch {
 	case err != nil && cm.ID != "" && c.repeats(&state.Once{Sender: c.Identity().Name, ID: cm.ID}):
 		w.done([]state.Commit{{Repeated: true}}, nil)
@@ -49,7 +61,7 @@ func (c *Conn) Commit(cm *Commit, done func(Committed, error)) {
 }
 
 // checkCommit returns cm's ops in the order that commitShape knows, or an error and maybe the message at fault.
-func (c *Conn) checkCommit(cm *Commit) (ops []state.Op, culprit *message.Message, err error) {
+func (c *Conn) checkCommit(cm *Commit, publishes []state.Publish) (ops []state.Op, culprit *message.Message, err error) {
 	items, bytes := len(cm.Publish)+len(cm.Ack)+len(cm.Records), 0
 	for i := range cm.Publish {
 		bytes += cm.Publish[i].Size()
@@ -75,7 +87,7 @@ func (c *Conn) checkCommit(cm *Commit) (ops []state.Op, culprit *message.Message
 		}
 		ops = append(ops, &state.PutRecord{Record: r.Record, Compare: r.Compare, Previous: r.Previous, Quiet: true})
 	}
-	publishes := make([]state.Publish, len(cm.Publish))
+	publishes = publishes[:len(cm.Publish)]
 	for i := range publishes {
 		stored, err := c.check(&publishes[i], &cm.Publish[i])
 		if err != nil {

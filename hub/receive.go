@@ -3,6 +3,7 @@ package hub
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/hubbub-mq/hubbub/hub/code"
@@ -18,6 +19,8 @@ type ReceiveOptions struct {
 	Max   int           // zero is one
 	Wait  time.Duration // zero returns at once
 	Lease time.Duration // zero is the queue's
+	// Into, if it is large enough, is where the messages are put.
+	Into []Delivery
 }
 
 // A pull is one Receive. It waits in turn with the queue's streaming consumers.
@@ -63,7 +66,7 @@ func (c *Conn) Receive(ctx context.Context, queue string, o ReceiveOptions) ([]D
 		h.giveBack(p.leases)
 		return nil, err
 	}
-	return c.collect(p.leases)
+	return c.collect(o.Into, p.leases)
 }
 
 // awaitPull returns once the pull is over in the state, so that no lease can come after it.
@@ -89,10 +92,10 @@ func (c *Conn) awaitPull(ctx context.Context, p *pull, wait time.Duration) (err 
 }
 
 // collect reads the leased messages, and gives back those that do not fit in one answer.
-func (c *Conn) collect(leases []state.Lease) ([]Delivery, error) {
+func (c *Conn) collect(into []Delivery, leases []state.Lease) ([]Delivery, error) {
 	h := c.hub
 	r, notary := &reader{hub: h}, &notary{Block: h.signer}
-	messages := make([]Delivery, 0, len(leases))
+	messages := slices.Grow(into[:0], len(leases))
 	bytes := 0
 	for i := range leases {
 		d := &messages[:len(messages)+1][len(messages)]

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/hubbub-mq/hubbub/hub"
@@ -15,6 +16,9 @@ import (
 
 const defaultReceiveWait = 20 * time.Second
 
+// batches holds the slices that messages are received into.
+var batches = sync.Pool{New: func() any { return new([]hub.Delivery) }}
+
 func (a *API) receive(w http.ResponseWriter, r *http.Request, c *hub.Conn) error {
 	q := rest.Query(r)
 	options := hub.ReceiveOptions{
@@ -25,11 +29,17 @@ func (a *API) receive(w http.ResponseWriter, r *http.Request, c *hub.Conn) error
 	if err := cmp.Or(q.Err(), readNothing(r)); err != nil {
 		return err
 	}
+	room := batches.Get().(*[]hub.Delivery)
+	defer batches.Put(room)
+	options.Into = *room
 	messages, err := waiting(r.Context(), a, func(ctx context.Context) ([]hub.Delivery, error) {
 		return c.Receive(ctx, r.PathValue("name"), options)
 	})
 	if err == nil {
 		rest.WriteFields(w, func(dst []byte) []byte { return appendMessages(dst, messages) })
+	}
+	if clear(messages); cap(messages) > cap(*room) {
+		*room = messages
 	}
 	return err
 }

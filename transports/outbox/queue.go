@@ -26,6 +26,17 @@ func chunkPool(size int) *sync.Pool {
 
 func (k *chunk) free() []byte { return k.bytes[len(k.bytes):] }
 
+// warmBytes is how much of a chunk is brought into the processor's cache at a time.
+const warmBytes = 2 << 10
+
+// warm is told how much was just added. A fan-out fills more chunks than the cache
+// holds, and would wait for memory at each message. Touching a stretch ahead waits once.
+func (k *chunk) warm(added int) {
+	if end := len(k.bytes); end%warmBytes < added && added < warmBytes/2 {
+		clear(k.bytes[end:min(end+warmBytes+added, cap(k.bytes))])
+	}
+}
+
 // release returns k to its pool, and returns the chunk that followed it.
 func (k *chunk) release() *chunk {
 	next := k.next
@@ -65,6 +76,7 @@ func (q *queue) write(p []byte) {
 		}
 		n := min(len(p), cap(q.tail.free()))
 		q.tail.bytes = append(q.tail.bytes, p[:n]...)
+		q.tail.warm(n)
 		p = p[n:]
 	}
 }
@@ -77,6 +89,7 @@ func (q *queue) append(encode func([]byte) []byte) int {
 	p := encode(free)
 	if len(p) > 0 && &p[0] == &free[:1][0] {
 		q.tail.bytes = q.tail.bytes[:len(q.tail.bytes)+len(p)]
+		q.tail.warm(len(p))
 	} else {
 		q.write(p) // it outgrew the chunk
 	}
