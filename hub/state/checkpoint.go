@@ -109,10 +109,7 @@ func (q *queue) code(img *image) {
 		codec.Int(c, &t.key)
 		codec.Int(c, &t.expires)
 	})
-	codeTree(img, &q.tries, func(c *codec.Coder, seq *uint64, t *try) {
-		codec.Int(c, seq)
-		t.code(c)
-	})
+	q.tries.code(img)
 	codeTree(img, &q.notes, func(c *codec.Coder, seq *uint64, n *Note) {
 		codec.Int(c, seq)
 		n.code(c)
@@ -199,10 +196,9 @@ func (s *State) rebuild() {
 		}
 		s.bind(q)
 		s.rebuildTraits(q)
-		seqs, tries := q.tries.KeyValues()
-		for i, seq := range seqs {
-			if tries[i].phase != idle {
-				s.start(q, seq, tries[i])
+		for seq, t := range q.tries.all {
+			if t.phase != idle {
+				s.start(q, seq, t)
 			}
 		}
 	}
@@ -211,7 +207,7 @@ func (s *State) rebuild() {
 	}
 	for _, m := range s.members.Values() {
 		if s.memberByID[m.id] = m; m.leavesAt != 0 {
-			s.runningTimers.Set(m.timer())
+			s.runningTimers.set(m.timer())
 		}
 	}
 	s.retained.Scan(func(name string, v retainedValue) bool {
@@ -227,13 +223,13 @@ func (s *State) rebuild() {
 func (s *State) rebuildTraits(q *queue) {
 	q.traits.Scan(func(seq uint64, t traits) bool {
 		if t.expires > 0 {
-			s.steadyTimers.Set(timer{t.expires, messageExpires, q.id, seq})
+			s.steadyTimers.set(timer{t.expires, messageExpires, q.id, seq})
 		}
 		if t.key == 0 {
 			return true
 		}
 		l := q.lines[t.key]
-		if _, tried := q.tries.Get(seq); tried || q.ready.Has(seq) {
+		if _, tried := q.tries.get(seq); tried || q.ready.Has(seq) {
 			l.head = seq
 		} else {
 			l.wait(seq)
@@ -249,7 +245,7 @@ func (s *State) rebuildSession(sess *session) {
 	}
 	s.startTimers(sess)
 	s.rebuildTraits(&sess.queue)
-	for _, t := range sess.tries.Values() {
+	for _, t := range sess.tries.all {
 		sess.packets.Add(uint64(t.lease))
 	}
 	for _, id := range sess.releasing {

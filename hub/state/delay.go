@@ -36,7 +36,7 @@ func (s *State) delay(p *Publish) {
 }
 
 func (s *State) timeDelayed(seq uint64, d delayedMessage) {
-	s.wakeTimers.Set(timer{due: d.due, kind: delayEnds, seq: seq})
+	s.wakeTimers.set(timer{due: d.due, kind: delayEnds, seq: seq})
 	s.countDelayed(d, 1)
 }
 
@@ -51,7 +51,7 @@ func (s *State) countDelayed(d delayedMessage, n int) {
 func (s *State) undelay(seq uint64) {
 	d, _ := s.delayed.Delete(seq)
 	s.pinned.Remove(seq)
-	s.wakeTimers.Delete(timer{due: d.due, kind: delayEnds, seq: seq})
+	s.wakeTimers.stop(timer{due: d.due, kind: delayEnds, seq: seq})
 	s.countDelayed(d, -1)
 }
 
@@ -75,13 +75,12 @@ func (s *State) UntilWake(now Time) time.Duration { return s.wakeTimers.until(no
 
 // Due returns up to limit delayed messages that are due, the earliest first.
 func (s *State) Due(now Time, limit int) (seqs []uint64) {
-	s.wakeTimers.Scan(func(t timer) bool {
+	for t := range s.wakeTimers.all {
 		if t.due > now.Steady || len(seqs) == limit {
-			return false
+			break
 		}
 		seqs = append(seqs, t.seq)
-		return true
-	})
+	}
 	return seqs
 }
 

@@ -1,6 +1,10 @@
 package state
 
-import "github.com/hubbub-mq/hubbub/hub/seqset"
+import (
+	"slices"
+
+	"github.com/hubbub-mq/hubbub/hub/seqset"
+)
 
 func (sim *simulation) require(holds bool, format string, args ...any) {
 	if !holds {
@@ -17,7 +21,7 @@ func (sim *simulation) checkInvariants(s *State) {
 	}
 	for _, sess := range s.sessions.Values() {
 		running += count(sess.willAt != 0) + count(sess.endsAt != 0)
-		sim.require(sess.packets.Len() == sess.tries.Len()+len(sess.releasing), "session %s has a packet id twice, or has lost one", sess.client)
+		sim.require(sess.packets.Len() == sess.tries.len()+len(sess.releasing), "session %s has a packet id twice, or has lost one", sess.client)
 		sim.require(sess.node == "" || sess.ready.Len() == 0, "online session %s has messages waiting and room for them", sess.client)
 		sim.require(sess.node != "" || len(sess.consumers) == 0, "offline session %s has credit", sess.client)
 	}
@@ -31,8 +35,9 @@ func (sim *simulation) checkInvariants(s *State) {
 		sim.require(k.turn != nil || k.held.Len() >= k.credit, "consumer %d has credit and no turn", k.id)
 	}
 	steady += len(s.retainedBySeq)
-	sim.require(s.runningTimers.Len() == running && s.steadyTimers.Len() == steady && s.wakeTimers.Len() == s.delayed.Len(),
-		"timers: %d running for %d, %d steady for %d", s.runningTimers.Len(), running, s.steadyTimers.Len(), steady)
+	size := func(ts timers) int { return len(slices.Collect(ts.all)) }
+	sim.require(size(s.runningTimers) == running && size(s.steadyTimers) == steady && size(s.wakeTimers) == s.delayed.Len(),
+		"timers: %d running for %d, %d steady for %d", size(s.runningTimers), running, size(s.steadyTimers), steady)
 	sim.require(s.pinned.Len() == s.retained.Len()+s.delayed.Len(), "pinned is not the retained and the delayed")
 }
 
@@ -54,7 +59,7 @@ func (sim *simulation) checkQueue(s *State, q *queue) (running, steady int) {
 	var leasedCount, restingCount int
 	outByKey := map[uint64]int{}
 	for seq := range q.owed.From(0) {
-		try, _ := q.tries.Get(seq)
+		try, _ := q.tries.get(seq)
 		traits, _ := q.traits.Get(seq)
 		places := count(q.ready.Has(seq)) + count(inLine.Has(seq)) + count(try.phase != idle)
 		sim.require(places == 1, "message %d of %q is in %d places", seq, q.name, places)

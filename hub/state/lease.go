@@ -33,48 +33,19 @@ type Lease struct {
 	Duplicate bool
 }
 
-type phase uint8
-
-const (
-	idle phase = iota // back among the ready
-	leased
-	resting // until its retry is due
-)
-
-// A try is the record of a message that has been leased.
-type try struct {
-	phase     phase
-	contested bool   // it has been leased more than once
-	lease     uint32 // good until the message is released or leased again; then 0 or another
-	attempts  uint32
-	holder    uint64 // the streaming consumer whose credit it uses
-	ordinal   uint64
-	due       time.Duration // leased: running time, or 0 for never; resting: steady time
-}
-
-func (t *try) code(c *codec.Coder) {
-	codec.Int(c, &t.phase)
-	c.Flags(&t.contested)
-	codec.Int(c, &t.lease)
-	codec.Int(c, &t.attempts)
-	codec.Int(c, &t.holder)
-	codec.Int(c, &t.ordinal)
-	codec.Int(c, &t.due)
-}
-
 // start records t and sets up what its phase needs. halt undoes that.
 func (s *State) start(q *queue, seq uint64, t try) {
-	q.tries.Set(seq, t)
+	q.tries.set(seq, t)
 	switch t.phase {
 	case idle:
 		s.makeReady(q, seq)
 	case resting:
 		q.resting++
-		s.steadyTimers.Set(timer{t.due, retryDue, q.id, seq})
+		s.steadyTimers.set(timer{t.due, retryDue, q.id, seq})
 	case leased:
 		q.leased++
 		if t.due != 0 {
-			s.runningTimers.Set(timer{t.due, leaseEnds, q.id, seq})
+			s.runningTimers.set(timer{t.due, leaseEnds, q.id, seq})
 		}
 		if k, ok := s.consumers.Get(t.holder); ok {
 			k.held.Add(seq)
@@ -88,10 +59,10 @@ func (s *State) halt(q *queue, seq uint64, t *try) {
 		q.ready.Remove(seq)
 	case resting:
 		q.resting--
-		s.steadyTimers.Delete(timer{t.due, retryDue, q.id, seq})
+		s.steadyTimers.stop(timer{t.due, retryDue, q.id, seq})
 	case leased:
 		q.leased--
-		s.runningTimers.Delete(timer{t.due, leaseEnds, q.id, seq})
+		s.runningTimers.stop(timer{t.due, leaseEnds, q.id, seq})
 		if k, ok := s.consumers.Get(t.holder); ok {
 			k.held.Remove(seq)
 			s.offerTurn(k)
@@ -117,7 +88,7 @@ func (s *State) fail(q *queue, seq uint64, delay time.Duration, why string) {
 		s.giveBack(q, seq, max(delay, 0))
 		return
 	}
-	t, _ := q.tries.Get(seq)
+	t, _ := q.tries.get(seq)
 	if s.hasExpired(q, seq) {
 		s.expire(q, seq)
 		return
@@ -138,7 +109,7 @@ func (s *State) giveBack(q *queue, seq uint64, delay time.Duration) {
 		s.expire(q, seq)
 		return
 	}
-	t, _ := q.tries.Get(seq)
+	t, _ := q.tries.get(seq)
 	t.attempts--
 	s.rest(q, seq, t, delay)
 }
@@ -151,7 +122,7 @@ func (s *State) rest(q *queue, seq uint64, t try, delay time.Duration) {
 }
 
 func (s *State) retry(q *queue, seq uint64) {
-	t, _ := q.tries.Get(seq)
+	t, _ := q.tries.get(seq)
 	s.rest(q, seq, t, 0)
 }
 
@@ -215,7 +186,7 @@ func (o *Settle) check(s *State) error {
 	if q == nil {
 		return code.LeaseLost.Errorf("the receipt's queue has been deleted")
 	}
-	if t, _ := q.tries.Get(o.Seq); t.lease != o.Lease || o.Lease == 0 {
+	if t, _ := q.tries.get(o.Seq); t.lease != o.Lease || o.Lease == 0 {
 		if o.repeated = o.Verb == Ack && !o.Strict && s.wasAcked(q, o.Receipt); o.repeated {
 			return nil
 		}
@@ -232,7 +203,7 @@ func (o *Settle) check(s *State) error {
 
 func (o *Settle) apply(s *State) {
 	q := s.queueByID[uint64(o.Queue)]
-	t, held := q.tries.Get(o.Seq)
+	t, held := q.tries.get(o.Seq)
 	if o.repeated || !held {
 		return
 	}
@@ -249,7 +220,7 @@ func (o *Settle) apply(s *State) {
 		s.start(q, o.Seq, t)
 	case Release, Return:
 		t.lease = 0
-		q.tries.Set(o.Seq, t)
+		q.tries.set(o.Seq, t)
 		switch {
 		case o.Verb == Return:
 			s.giveBack(q, o.Seq, o.After)

@@ -213,7 +213,7 @@ func (s *State) Peek(name string, after uint64, limit int) (messages []Owed, err
 		if len(messages) == limit {
 			break
 		}
-		t, _ := q.tries.Get(seq)
+		t, _ := q.tries.get(seq)
 		messages = append(messages, Owed{seq, t.attempts, t.phase == leased, t.phase == resting, q.note(seq)})
 	}
 	return messages, nil

@@ -62,7 +62,7 @@ func (o *Presence) apply(s *State) {
 	m, known := s.members.Get(joining.key())
 	switch {
 	case o.Present && known:
-		s.runningTimers.Delete(m.timer())
+		s.runningTimers.stop(m.timer())
 		m.nodes, m.info, m.leavesAt = append(m.nodes, s.author.Name), o.Info, 0
 	case o.Present:
 		m = &joining
@@ -81,7 +81,7 @@ func (o *Presence) apply(s *State) {
 func (s *State) leaveIfAbsent(m *member, grace time.Duration) {
 	if len(m.nodes) == 0 {
 		m.leavesAt = s.now.Running + grace
-		s.runningTimers.Set(m.timer())
+		s.runningTimers.set(m.timer())
 	}
 }
 

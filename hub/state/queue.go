@@ -36,7 +36,7 @@ type queue struct {
 
 	owed, ready seqset.Set
 	traits      btree.Map[uint64, traits] // only for messages with a key or a ttl
-	tries       btree.Map[uint64, try]    // only for messages that have been leased
+	tries       tries                     // only for messages that have been leased
 	notes       btree.Map[uint64, Note]   // only in a parking queue
 	lastLease   uint32
 	turns       list.List // of *consumer with credit, next to be served first
@@ -108,7 +108,7 @@ func (s *State) enqueue(q *queue, seq uint64, t traits) bool {
 		q.traits.Set(seq, t)
 	}
 	if t.expires > 0 {
-		s.steadyTimers.Set(timer{t.expires, messageExpires, q.id, seq})
+		s.steadyTimers.set(timer{t.expires, messageExpires, q.id, seq})
 	}
 	if t.key == 0 || q.joinLine(t.key, seq) {
 		s.makeReady(q, seq)
@@ -133,7 +133,7 @@ func (s *State) remove(q *queue, seq uint64, winner uint32) {
 	q.owed.Remove(seq)
 	q.ready.Remove(seq)
 	q.notes.Delete(seq)
-	if t, tried := q.tries.Delete(seq); tried && q.kind != private {
+	if t, tried := q.forgetTry(seq); tried && q.kind != private {
 		s.halt(q, seq, &t)
 		s.noteWinner(q, seq, t, winner)
 	} else if q.kind == private {
@@ -141,7 +141,7 @@ func (s *State) remove(q *queue, seq uint64, winner uint32) {
 	}
 	if t, ok := q.traits.Delete(seq); ok {
 		if t.expires != 0 {
-			s.steadyTimers.Delete(timer{t.expires, messageExpires, q.id, seq})
+			s.steadyTimers.stop(timer{t.expires, messageExpires, q.id, seq})
 		}
 		if t.key != 0 {
 			s.leaveLine(q, t.key, seq)
@@ -157,11 +157,11 @@ func (s *State) drop(q *queue, seq uint64, counter *uint64) {
 
 // dropAll empties q, in time that does not depend on a plain backlog's size.
 func (s *State) dropAll(q *queue, counter *uint64) {
-	for _, seq := range q.tries.Keys() {
+	for seq := range q.tries.all {
 		s.drop(q, seq, counter)
 	}
 	q.traits.Scan(func(seq uint64, t traits) bool {
-		s.steadyTimers.Delete(timer{t.expires, messageExpires, q.id, seq})
+		s.steadyTimers.stop(timer{t.expires, messageExpires, q.id, seq})
 		return true
 	})
 	q.totals.Dropped += uint64(q.owed.Len())
@@ -173,7 +173,7 @@ func (s *State) dropAll(q *queue, counter *uint64) {
 
 // move takes a message from q to one of its parking queues.
 func (s *State) move(q, to *queue, seq uint64, note Note) {
-	try, _ := q.tries.Get(seq)
+	try, _ := q.tries.get(seq)
 	traits, _ := q.traits.Get(seq)
 	note.Attempts = try.attempts
 	s.remove(q, seq, 0)
@@ -211,7 +211,7 @@ func (s *State) expire(q *queue, seq uint64) {
 
 // expireUnlessLeased lets a consumer finish. If it fails, the message expires then.
 func (s *State) expireUnlessLeased(q *queue, seq uint64) {
-	if t, _ := q.tries.Get(seq); t.phase != leased {
+	if t, _ := q.tries.get(seq); t.phase != leased {
 		s.expire(q, seq)
 		return
 	}

@@ -30,7 +30,7 @@ func (s *State) indexRetained(name string, v retainedValue) {
 	s.retainedBytes += len(name)
 	if v.expires != 0 {
 		s.retainedBySeq[v.seq] = name
-		s.steadyTimers.Set(timer{due: v.expires, kind: retainedExpires, seq: v.seq})
+		s.steadyTimers.set(timer{due: v.expires, kind: retainedExpires, seq: v.seq})
 	}
 }
 
@@ -43,7 +43,7 @@ func (s *State) clearRetained(name string) {
 	s.retainedBytes -= len(name)
 	if v.expires != 0 {
 		delete(s.retainedBySeq, v.seq)
-		s.steadyTimers.Delete(timer{due: v.expires, kind: retainedExpires, seq: v.seq})
+		s.steadyTimers.stop(timer{due: v.expires, kind: retainedExpires, seq: v.seq})
 	}
 }
 

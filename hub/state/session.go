@@ -197,16 +197,16 @@ func (s *State) disconnect(sess *session, reason string, sent uint64, grace time
 
 func (s *State) startTimers(sess *session) {
 	if sess.willAt != 0 {
-		s.runningTimers.Set(timer{due: sess.willAt, kind: willDue, id: sess.id})
+		s.runningTimers.set(timer{due: sess.willAt, kind: willDue, id: sess.id})
 	}
 	if sess.endsAt != 0 {
-		s.runningTimers.Set(timer{due: sess.endsAt, kind: sessionEnds, id: sess.id})
+		s.runningTimers.set(timer{due: sess.endsAt, kind: sessionEnds, id: sess.id})
 	}
 }
 
 func (s *State) stopTimers(sess *session) {
-	s.runningTimers.Delete(timer{due: sess.willAt, kind: willDue, id: sess.id})
-	s.runningTimers.Delete(timer{due: sess.endsAt, kind: sessionEnds, id: sess.id})
+	s.runningTimers.stop(timer{due: sess.willAt, kind: willDue, id: sess.id})
+	s.runningTimers.stop(timer{due: sess.endsAt, kind: sessionEnds, id: sess.id})
 	sess.willAt, sess.endsAt = 0, 0
 }
 

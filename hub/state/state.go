@@ -155,7 +155,7 @@ func (s *State) Counts() Counts {
 			bytes += len(sess.client) + len(sess.will) + sess.filterBytes
 			c.OwedToSessions += q.owed.Len()
 		}
-		bytes += 1200 + 2*q.owed.Len() + 120*(q.traits.Len()+q.tries.Len()+q.notes.Len())
+		bytes += 1200 + 2*q.owed.Len() + 120*(q.traits.Len()+q.tries.len()+q.notes.Len())
 	}
 	c.Bytes = int64(bytes)
 	return c

@@ -1,10 +1,7 @@
 package state
 
 import (
-	"cmp"
 	"time"
-
-	"github.com/tidwall/btree"
 
 	"github.com/hubbub-mq/hubbub/hub/codec"
 )
@@ -31,44 +28,6 @@ func (t *Time) code(c *codec.Coder) {
 	codec.Int(c, &t.Wall)
 }
 
-type timerKind uint8
-
-const (
-	leaseEnds timerKind = iota
-	willDue
-	sessionEnds
-	memberLeaves
-	retryDue
-	messageExpires
-	retainedExpires
-	delayEnds
-)
-
-type timer struct {
-	due     time.Duration
-	kind    timerKind
-	id, seq uint64
-}
-
-type timers struct{ *btree.BTreeG[timer] }
-
-func newTimers() timers {
-	return timers{btree.NewBTreeGOptions(func(a, b timer) bool {
-		if a.due != b.due {
-			return a.due < b.due
-		}
-		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.id, b.id), cmp.Compare(a.seq, b.seq)) < 0
-	}, btree.Options{NoLocks: true, Degree: 16})}
-}
-
-// until returns how long after now the first timer is due.
-func (t timers) until(now time.Duration) time.Duration {
-	if first, ok := t.Min(); ok {
-		return first.due - now
-	}
-	return Forever
-}
-
 // Forever is the duration that never ends.
 const Forever time.Duration = 1<<63 - 1
 
@@ -90,7 +49,7 @@ func (s *State) advance(to Time) {
 
 func (s *State) fireDue(set timers, now time.Duration) {
 	for n := 0; n < maxTimersPerFrame && set.until(now) <= 0; n++ {
-		switch t, _ := set.PopMin(); t.kind {
+		switch t := set.pop(); t.kind {
 		case leaseEnds:
 			s.fail(s.queueByID[t.id], t.seq, bySchedule, "its lease ran out")
 		case retryDue:

@@ -77,7 +77,7 @@ func (s *State) enqueueForSession(sess *session, seq uint64, qos uint8, expires 
 func (s *State) enqueueRetained(sess *session, f Filter) {
 	s.scanRetained(f.Filter, "", math.MaxInt, func(v retainedValue) {
 		s.enqueueForSession(sess, v.seq, min(f.QoS, v.qos), v.expires)
-		if _, sent := sess.tries.Get(v.seq); sent {
+		if _, sent := sess.tries.get(v.seq); sent {
 			sess.again.Add(v.seq)
 		} else {
 			sess.asRetained.Add(v.seq)
@@ -98,7 +98,7 @@ func (s *State) serveSession(sess *session) {
 	if sess.node == "" {
 		return
 	}
-	for sess.tries.Len()+len(sess.releasing) < windowSize {
+	for sess.tries.len()+len(sess.releasing) < windowSize {
 		seq, ok := s.nextReady(&sess.queue)
 		if !ok {
 			break
@@ -110,7 +110,7 @@ func (s *State) serveSession(sess *session) {
 		}
 		sess.handed++
 		t := try{phase: leased, lease: uint32(sess.lastPacket), ordinal: sess.handed}
-		sess.tries.Set(seq, t)
+		sess.tries.set(seq, t)
 		s.out.Leases = append(s.out.Leases, sess.lease(seq, t))
 	}
 	s.out.Backlogs = append(s.out.Backlogs, Backlog{sess.generation, sess.ready.Len() > 0})
@@ -127,10 +127,9 @@ func (sess *session) lease(seq uint64, t try) Lease {
 func (s *State) resend(sess *session) {
 	sess.inherited = sess.handed
 	first := len(s.out.Leases)
-	sess.tries.Scan(func(seq uint64, t try) bool {
+	for seq, t := range sess.tries.all {
 		s.out.Leases = append(s.out.Leases, sess.lease(seq, t))
-		return true
-	})
+	}
 	slices.SortFunc(s.out.Leases[first:], func(a, b Lease) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
 	s.stir(&sess.queue)
 }
@@ -138,10 +137,9 @@ func (s *State) resend(sess *session) {
 // interrupt takes back the leases that never reached the client, and drops
 // those at QoS 0 that may have.
 func (s *State) interrupt(sess *session, sent uint64) {
-	seqs, tries := sess.tries.KeyValues()
-	for i, seq := range seqs {
-		if t := tries[i]; t.ordinal > max(sent, sess.inherited) {
-			sess.tries.Delete(seq)
+	for seq, t := range sess.tries.all {
+		if t.ordinal > max(sent, sess.inherited) {
+			sess.forgetTry(seq)
 			sess.packets.Remove(uint64(t.lease))
 			if sess.ready.Add(seq); s.hasExpired(&sess.queue, seq) {
 				s.expire(&sess.queue, seq)
@@ -199,7 +197,7 @@ func (o *Handshake) apply(s *State) {
 		}
 		return
 	}
-	if t, ok := sess.tries.Get(o.Seq); ok && uint64(t.lease) == id {
+	if t, ok := sess.tries.get(o.Seq); ok && uint64(t.lease) == id {
 		o.finish(s)
 	}
 }
