@@ -26,20 +26,21 @@ cluster: build ## Three nodes on loopback: HTTP on 8081 to 8083, MQTT on 1884 to
 test: ## All tests that need only Go
 	go test $(RACE) ./...
 
-test-interop: test-web $(addprefix cmd/hubbub/interop/testdata/,mqtt/node_modules webhooks/node_modules) ## Tests against other programs; .ci/run installs them
-	PATH="$$PATH:$(CURDIR)/bin/rabbitmq/bin" go test -tags interop ./cmd/hubbub/interop/...
+test-interop: test-web $(addprefix cmd/hubbub/interop/testdata/,mqtt/node_modules webhooks/node_modules) ## Tests of clusters, and against other programs; .ci/run installs them
+	CGO_ENABLED=0 go test -tags interop ./durability -run Cluster
+	CGO_ENABLED=0 PATH="$$PATH:$(CURDIR)/bin/rabbitmq/bin" go test -tags interop ./cmd/hubbub/interop/...
 
 test-web: build web/node_modules ## hubbub.js in Chromium and Node
 	cd web && npm test
 
 lint: $(GOLANGCI) lint-web ## Source and tests
-	$(GOLANGCI) run
+	CGO_ENABLED=0 $(GOLANGCI) run
 
 lint-web: web/node_modules ## ESLint and tsc; needs Node
 	cd web && npm run --silent lint
 
 bench: build ## hubbub beside its peers; pass flags as ARGS="..."
-	go run ./cmd/hubbub-bench $(ARGS)
+	CGO_ENABLED=0 go run ./cmd/hubbub-bench $(ARGS)
 
 bin/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint:
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)

@@ -1,3 +1,5 @@
+//go:build interop
+
 package durability
 
 import (
@@ -19,6 +21,7 @@ import (
 )
 
 // TestCluster runs its stories all at once, whatever -parallel says: they mostly wait for elections.
+// It is left out of `make test` because the race detector starves its two dozen servers of their heartbeats.
 func TestCluster(t *testing.T) {
 	t.Parallel()
 	var stories sync.WaitGroup

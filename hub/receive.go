@@ -117,12 +117,15 @@ func (c *Conn) collect(into []Delivery, leases []state.Lease) ([]Delivery, error
 	return messages, nil
 }
 
+// giveBack returns once the messages are ready again, so that the client's next poll finds them.
 func (h *Hub) giveBack(leases []state.Lease) {
 	ops := make([]state.Op, len(leases))
 	for i := range leases {
 		ops[i] = &state.Settle{Verb: state.Return, Receipt: leases[i].Receipt}
 	}
-	if len(ops) > 0 {
-		_ = h.gatherer.add(eachAlone, waiter{}, ops...) // failing that, the leases run out
+	answered := newNudge()
+	w := waiter{done: func([]state.Commit, error) { answered.send() }}
+	if len(ops) > 0 && h.gatherer.add(eachAlone, w, ops...) == nil { // failing that, the leases run out
+		<-answered
 	}
 }

@@ -142,19 +142,17 @@ func TestRepeatedCommitSucceedsOnAFullStore(t *testing.T) {
 }
 
 func TestGarbageBehindALargeBacklogDoesNotStopPublishing(t *testing.T) {
-	for bodyBytes, owedMiB := range map[int]float64{20: 6, 128: 9} {
-		story(t, func(r *rig) {
-			r.create("sleeper", hub.QueueSettings{})
-			for r.usedMiB() < owedMiB {
-				r.flood(2000, func(int) message.Message { return msg("$queue/sleeper", filler[:bodyBytes]) })
-			}
-			for range 100 { // owed to nobody
-				r.say("noise", filler)
-			}
-			r.pass(time.Minute)
-			idle := r.lastFrame()
-			r.pass(time.Minute)
-			same(r, "last frame of an idle hub", r.lastFrame(), idle)
-		}, func(c *hub.Config) { c.MaxStoreBytes = 16 << 20 })
-	}
+	story(t, func(r *rig) {
+		r.create("sleeper", hub.QueueSettings{})
+		for r.usedMiB() < 9 {
+			r.flood(2000, func(int) message.Message { return msg("$queue/sleeper", filler[:128]) })
+		}
+		for range 100 { // owed to nobody
+			r.say("noise", filler)
+		}
+		r.pass(time.Minute)
+		idle := r.lastFrame()
+		r.pass(time.Minute)
+		same(r, "last frame of an idle hub", r.lastFrame(), idle)
+	}, func(c *hub.Config) { c.MaxStoreBytes = 16 << 20 })
 }

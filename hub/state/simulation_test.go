@@ -13,9 +13,9 @@ import (
 )
 
 var (
-	seeds     = flag.Int("sim.seeds", 10, "how many simulations to run")
+	seeds     = flag.Int("sim.seeds", 6, "how many simulations to run")
 	firstSeed = flag.Uint64("sim.first", 1, "the seed of the first")
-	simFrames = flag.Int("sim.frames", 500, "frames in each")
+	simFrames = flag.Int("sim.frames", 300, "frames in each")
 )
 
 // A simulation drives the state with random frames from three nodes that

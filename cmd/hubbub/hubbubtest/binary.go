@@ -23,6 +23,7 @@ var build = sync.OnceValues(func() (path string, err error) {
 		return "", err
 	}
 	compile := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", buildDir, "github.com/hubbub-mq/hubbub/cmd/hubbub")
+	compile.Env = append(os.Environ(), "CGO_ENABLED=0") // as `make build` does, so that they share a cache
 	if output, err := compile.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building hubbub: %w\n%s", err, output)
 	}
