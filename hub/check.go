@@ -41,8 +41,9 @@ func (c *Conn) check(p *state.Publish, m *message.Message) (stored bool, err err
 	if err := c.hub.checkContent(m); err != nil {
 		return false, err
 	}
-	if strings.HasPrefix(m.Topic, replyPrefix) && id.CheckPublish(m.Topic) != nil {
+	if strings.HasPrefix(m.Topic, replyPrefix) && !strings.HasPrefix(m.Topic, BridgeReplyPrefix) && id.CheckPublish(m.Topic) != nil {
 		// Answering needs no grant, so it must not be a way to fill an offline session for good.
+		// A bridge is meant to wait, and would keep an expired reply as a dead letter anyway.
 		p.Message.TTL = min(cmp.Or(m.TTL, MaxWait), MaxWait)
 	}
 	if err := c.hub.rates.take(c); err != nil {

@@ -13,6 +13,9 @@ import (
 // MaxInternalPrefetch is the most that a part of the hub may lease at once: enough to fill a long link.
 const MaxInternalPrefetch = 8192
 
+// BridgeReplyPrefix starts the reply addresses that lead over a bridge. No client can listen on one.
+const BridgeReplyPrefix = replyPrefix + "bridge-"
+
 // Relay stores messages that a bridge has brought, in order and in one commit,
 // which must be within a commit's limits. Each is checked as the client's own.
 // Their ids are kept and not deduplicated: the hub that first took them did that.

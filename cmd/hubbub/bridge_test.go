@@ -3,6 +3,7 @@ package main_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -140,5 +141,43 @@ func TestARestoredEdgeIsReportedAndItsNewMessagesCross(t *testing.T) {
 		if !strings.Contains(page.Body, "hubbub_bridge_"+line) {
 			t.Errorf("no metric is %s", line)
 		}
+	}
+}
+
+func TestAnEdgePutBackFromACopyOfItsFilesLosesNoNewMessage(t *testing.T) {
+	t.Parallel()
+	const lost = 5
+	for name, offline := range map[string]int{"behind its old numbers": 0, "past them": 4 * lost} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			edge, cloud, line := bridgedHubs(t)
+			publish := func(n int) {
+				for range n {
+					edge.As("").Must("POST", "/v1/topics/up", "x", nil)
+				}
+			}
+			copied := filepath.Join(t.TempDir(), "data")
+			edge.Stop()
+			if err := os.CopyFS(copied, os.DirFS(edge.Dir)); err != nil {
+				t.Fatal(err)
+			}
+			edge.Restart()
+			awaitBridge(t, edge, "it is connected", func(b bridge.Description) bool { return b.State == link.Connected })
+			line.Deaf.Store(true) // so the cloud goes on remembering these numbers
+			publish(lost)
+			awaitBridge(t, cloud, "they have crossed", func(b bridge.Description) bool { return b.Received == lost })
+			edge.Kill()
+			line.Cut()
+
+			edge.Restart("--data", copied)
+			publish(offline)
+			line.Mend()
+			awaitBridge(t, edge, "it is connected", func(b bridge.Description) bool { return b.State == link.Connected })
+			publish(lost)
+			awaitBridge(t, edge, "it has drained", func(b bridge.Description) bool { return b.Backlog == 0 })
+			if b := awaitBridge(t, cloud, "it is listed", func(bridge.Description) bool { return true }); int(b.Received) != 2*lost+offline || !strings.Contains(b.Notice, "restored") {
+				t.Errorf("%+v", b)
+			}
+		})
 	}
 }

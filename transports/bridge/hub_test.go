@@ -6,11 +6,13 @@ import (
 	"crypto/rand"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/hubbub-mq/hubbub/hub"
+	"github.com/hubbub-mq/hubbub/hub/access"
 	"github.com/hubbub-mq/hubbub/hub/message"
 	"github.com/hubbub-mq/hubbub/transports/bridge"
 	"github.com/hubbub-mq/hubbub/transports/bridge/link"
@@ -277,4 +279,39 @@ func TestBatchesAreCompressedAndKeepToTheCap(t *testing.T) {
 	if cloud.take("all", 1); time.Since(start) < time.Second {
 		t.Errorf("a second's worth and a burst crossed in %s", time.Since(start))
 	}
+}
+
+func TestAReplyWaitsForTheLinkWhoeverGivesIt(t *testing.T) {
+	edge, cloud := pair(t)
+	edge.queue("answers")
+	edge.connect(cloud.web.URL, `"out":["ask"]`)
+	edge.publish(message.Message{Topic: "ask", ReplyTo: "$queue/answers"})
+	reply := message.Message{Topic: cloud.take("all", 1)[0].ReplyTo}
+	worker := must(cloud.hub.Connect(hub.ConnOptions{Identity: &access.Identity{Name: "worker"}, Protocol: "test"}))
+	must(hub.Await(t.Context(), func(done func(hub.Published, error)) { worker.Publish(&reply, done) }))
+	if ttl := edge.take("answers", 1)[0].TTL; ttl != 0 {
+		t.Errorf("the reply would be lost in %s", ttl)
+	}
+}
+
+func TestABatchThatItsPrefixMakesLargerStillCrosses(t *testing.T) {
+	edge, cloud := pair(t)
+	line, address := cloud.uplink()
+	line.Cut()
+	edge.put(address, `"out":["a"], "remote_prefix":"%s/"`, strings.Repeat("p", 2000))
+	edge.publish(slices.Repeat([]message.Message{{Topic: "a"}}, message.MaxBatchItems)...)
+	line.Mend()
+	cloud.take("all", message.MaxBatchItems)
+}
+
+func TestAnUndeclaredTopicBlocksNothing(t *testing.T) {
+	t.Parallel()
+	cloud, edge := newSite(t, func(c *hub.Config) { c.StrictChannels = true }), newSite(t)
+	check(cloud.admin.PutChannel(t.Context(), hub.Channel{Name: "known", Topic: "known"}))
+	cloud.queue("all", "#")
+	edge.connect(cloud.web.URL, `"out":["#"]`)
+	edge.send("unknown", "1")
+	edge.send("known", "2")
+	cloud.want("all", "known 2")
+	edge.wantWhy("bridge:up:invalid", "unknown", "channel")
 }

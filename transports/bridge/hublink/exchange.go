@@ -41,12 +41,13 @@ type exchange struct {
 	export, admit func(*message.Message) error
 	publisher     *hub.Conn // whose rights incoming messages need
 
-	self     string
-	replies  replies
-	out      *link.Outflow
-	position *position // belongs to store
-	pending  chan *batch
-	room     *semaphore.Weighted
+	self      string
+	replies   replies
+	out       *link.Outflow
+	position  *position // belongs to store
+	inherited position  // as earlier links left it
+	pending   chan *batch
+	room      *semaphore.Weighted
 
 	mu     sync.Mutex
 	flight []link.Claim // sent and not answered, oldest first
@@ -59,11 +60,16 @@ func (e *exchange) open(l *link.Life, p *position) (err error) {
 	if e.out, err = link.OpenOutflow(l, e.hub, e.own, e.queue, window, e.journal); err != nil {
 		return err
 	}
+	e.inherited = *p
 	before := Notice(e.hub, p.name)
 	if err = p.claim(l, e.own); err == nil && p.notice != before {
-		e.journal.Logger.Warn("a bridged hub is not as it was", "notice", p.notice)
+		e.warn(p.notice)
 	}
 	return err
+}
+
+func (e *exchange) warn(notice string) {
+	e.journal.Logger.Warn("a bridged hub is not as it was", "notice", notice)
 }
 
 // run exchanges messages until the link ends.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hubbub-mq/hubbub/hub"
 	"github.com/hubbub-mq/hubbub/hub/codec"
+	"github.com/hubbub-mq/hubbub/hub/message"
 	"github.com/hubbub-mq/hubbub/hub/seqset"
 )
 
@@ -25,8 +26,12 @@ type position struct {
 	// commits makes each value differ from all before, so that a link that was replaced can commit no more.
 	commits uint64
 	stored  seqset.Set // of the messages that the sender may not have settled yet
+	// A store that is put back from a copy of its files keeps its epoch, and uses its numbers again. These give it away.
+	highest uint64 // of all that were stored
+	latest  int64  // no message in stored has a later time, in microseconds
 
 	name  string
+	role  string // the other hub's: dialling or answering
 	value []byte // the record as committed; nil if there is none
 }
 
@@ -37,6 +42,8 @@ func (p *position) code(c *codec.Coder) {
 	c.String(&p.notice)
 	codec.Int(c, &p.commits)
 	p.stored.Code(c)
+	codec.Int(c, &p.highest)
+	codec.Int(c, &p.latest)
 }
 
 func loadPosition(h *hub.Hub, name string) (*position, error) {
@@ -58,16 +65,20 @@ func Notice(h *hub.Hub, name string) string {
 
 // after returns the position that follows p once the sender has settled all
 // below floor, and those of seqs that have no refusal are stored.
-func (p *position) after(floor uint64, seqs []uint64, refusals []error) *position {
+func (p *position) after(floor uint64, seqs []uint64, messages []message.Message, refusals []error) *position {
 	next := *p
 	next.commits++
 	next.stored = seqset.Set{}
 	for seq := range p.stored.From(floor) {
 		next.stored.Add(seq)
 	}
+	if next.stored.Len() == 0 {
+		next.latest = 0
+	}
 	for i, seq := range seqs {
 		if refusals[i] == nil {
 			next.stored.Add(seq)
+			next.highest, next.latest = max(next.highest, seq), max(next.latest, messages[i].Time.UnixMicro())
 		}
 	}
 	return &next
@@ -84,16 +95,37 @@ func (p *position) change() hub.RecordChange {
 
 // meet starts afresh if peer is not the store that p counts the messages of, and says so.
 func (p *position) meet(peer greeting, role string) {
-	switch {
+	switch p.role = role; {
 	case p.value == nil:
 	case p.hub != peer.Hub:
 		p.report("the %s hub was wiped or replaced: it was %s and is %s. What it had not yet sent is lost", role, p.hub, peer.Hub)
 	case p.epoch != peer.Epoch:
-		p.report("the %s hub was restored or repaired. What it had sent since its backup may come again, and what it had taken in since is lost", role)
+		p.report(restored, role)
+	case peer.Seq < p.highest:
+		p.report(restored, role)
+		p.highest = peer.Seq // stored stays, as a node of a cluster that lags looks the same
+		return
 	default:
 		return
 	}
-	p.hub, p.epoch, p.stored = peer.Hub, peer.Epoch, seqset.Set{}
+	p.hub, p.epoch = peer.Hub, peer.Epoch
+	p.stored, p.highest = seqset.Set{}, 0
+}
+
+const restored = "the %s hub was restored or repaired. What it had sent since its backup may come again, and what it had taken in since is lost"
+
+// mistakes reports whether p has m's number from another message, which it must have if m is later than them all.
+func (p *position) mistakes(seq uint64, m *message.Message) bool {
+	return p.stored.Has(seq) && m.Time.UnixMicro() > p.latest
+}
+
+// forget drops the numbers from first on, which the sender uses again.
+func (p *position) forget(first uint64) {
+	kept := p.stored.Clone()
+	for seq := range p.stored.From(first) {
+		kept.Remove(seq)
+	}
+	p.stored, p.highest = *kept, first-1
 }
 
 func (p *position) report(format string, args ...any) {

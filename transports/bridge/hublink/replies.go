@@ -23,7 +23,7 @@ type replies struct {
 }
 
 func newReplies(h *hub.Hub, queue string) replies {
-	return replies{h, replyPrefix + h.Seal(queue)[:12] + "/"}
+	return replies{h, hub.BridgeReplyPrefix + h.Seal(queue)[:12] + "/"}
 }
 
 // QueueSettings returns the settings of a queue that takes what the filters match, and replies.

@@ -30,8 +30,12 @@ func (e *exchange) send(ctx context.Context, maxBytes int) error {
 			e.flight, newest = append(e.flight, parcels[i].Claim), max(newest, parcels[i].Seq)
 		}
 		e.mu.Unlock()
-		if err := e.socket.write(ctx, encodeBatch(floor, parcels)); err != nil {
-			return err
+		for more := true; more; more = len(parcels) > 0 {
+			n := fitting(parcels)
+			if err := e.socket.write(ctx, encodeBatch(floor, parcels[:n])); err != nil {
+				return err
+			}
+			parcels = parcels[n:]
 		}
 		told = floor
 	}

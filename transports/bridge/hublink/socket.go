@@ -111,7 +111,7 @@ func explain(err error) error {
 
 func (s *socket) greet(ctx context.Context, h *hub.Hub, g greeting) error {
 	g.Version, g.Hub, g.BodyBytes = version, h.ID(), h.Limits().BodyBytes
-	g.Epoch, _ = h.Cursor().Parts()
+	g.Epoch, g.Seq = h.Cursor().Parts()
 	text, err := json.Marshal(g)
 	if err != nil {
 		return err

@@ -70,6 +70,12 @@ func (e *exchange) judge(refusals []error, b *batch) []error {
 func (e *exchange) commit(ctx context.Context, b *batch, refusals []error) error {
 	var fresh seqset.Set
 	for i, seq := range b.seqs {
+		if e.inherited.mistakes(seq, &b.messages[i]) {
+			e.inherited = position{}
+			e.position.forget(seq)
+			e.position.report(restored, e.position.role)
+			e.warn(e.position.notice)
+		}
 		if e.position.stored.Has(seq) || refusals[i] == nil && !fresh.Add(seq) {
 			refusals[i] = link.ErrSeen
 		}
@@ -80,7 +86,7 @@ func (e *exchange) commit(ctx context.Context, b *batch, refusals []error) error
 	for seqs, messages := b.seqs, b.messages; ; {
 		var next *position
 		n, err := intake.Store(ctx, messages, refusals, func(n int) hub.RecordChange {
-			next = e.position.after(b.floor, seqs[:n], refusals)
+			next = e.position.after(b.floor, seqs[:n], messages, refusals)
 			return next.change()
 		})
 		if err != nil {

@@ -40,6 +40,7 @@ type greeting struct {
 	Version   int    `json:"version"`
 	Hub       string `json:"hub"`
 	Epoch     uint64 `json:"epoch"`
+	Seq       uint64 `json:"seq"` // of its newest message
 	BodyBytes int    `json:"body_bytes"`
 
 	// From the hub that dials.
@@ -71,6 +72,17 @@ var (
 		return d
 	})
 )
+
+// fitting returns how many of the parcels make a batch, now that prefixes and headers have made them larger.
+func fitting(parcels []link.Parcel) int {
+	bytes := 0
+	for i := range parcels {
+		if bytes += parcels[i].Size(); bytes > batchBytes && i > 0 {
+			return i
+		}
+	}
+	return len(parcels)
+}
 
 func encodeBatch(floor uint64, parcels []link.Parcel) []byte {
 	size := 16
