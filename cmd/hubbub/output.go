@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"os"
 	"strconv"
@@ -24,7 +26,13 @@ type output struct {
 // show prints v as JSON, or else the table that fill makes of it.
 func (o output) show(v any, fill func(*table)) error {
 	if o.JSON {
-		return printJSON(v)
+		var data bytes.Buffer
+		encoder := json.NewEncoder(&data) // printJSON's is faster, but knows no omitzero
+		encoder.SetEscapeHTML(false)
+		if err := encoder.Encode(v); err != nil {
+			return err
+		}
+		return printJSON(json.RawMessage(bytes.TrimSpace(data.Bytes())))
 	}
 	t := &table{tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)}
 	fill(t)

@@ -66,6 +66,9 @@ func TestWebhookCommandsFromAddingToRotating(t *testing.T) {
 	next := h.says(true, `whsec_\S+`, "webhook", "add", "billing", url, "--rotate")
 	h.says(true, `delivered +204`, "webhook", "test", "billing")
 	listing := h.says(true, `.*"orders/#".*"X-Key".*"rotating":true.*`, "webhook", "list", "--json")
+	if strings.Contains(listing, "next_try") {
+		t.Errorf("a webhook that is not waiting has a next try: %s", listing)
+	}
 	for _, hidden := range []string{secret, next, "sesame"} {
 		if strings.Contains(listing+h.Log(), hidden) {
 			t.Errorf("%s is in the listing or the log", hidden)
