@@ -80,8 +80,9 @@ func (h *Hub) Stats() Stats {
 		Sessions: counts.Sessions, OnlineSessions: counts.Online, OwedToSessions: counts.OwedToSessions,
 		Retained: counts.Retained, Delayed: counts.Delayed,
 		StoreBytes: space.UsedBytes, MaxStoreBytes: h.config.MaxStoreBytes, FreeBytes: space.FreeBytes,
-		HistoryBytes: view(h, (*state.State).HistoryBytes), StateBytes: counts.Bytes,
-		Checkpoints: h.counters.checkpoints.Load(),
+		StateBytes: counts.Bytes, Checkpoints: h.counters.checkpoints.Load(),
+		// The store is measured only now and then, and the history is part of it.
+		HistoryBytes: min(view(h, (*state.State).HistoryBytes), space.UsedBytes),
 	}
 	if full := h.quota.full.Load(); full != nil {
 		stats.Full = *full

@@ -53,6 +53,15 @@ func TestSpaceComesBackThoughASleepingQueueIsOwedAMessageInEveryFrame(t *testing
 	}, func(c *hub.Config) { c.HistoryBytes = 1 << 20 })
 }
 
+func TestTheHistoryIsNeverLargerThanTheStore(t *testing.T) {
+	story(t, func(r *rig) {
+		r.say("noise", filler)
+		if s := r.hub.Stats(); s.HistoryBytes > s.StoreBytes {
+			t.Errorf("%d bytes of history in a store of %d", s.HistoryBytes, s.StoreBytes)
+		}
+	})
+}
+
 func TestFullStoreGivesUpHistoryThenRefusesAndStillDrains(t *testing.T) {
 	story(t, func(r *rig) {
 		for range 400 { // more than fits, but owed to nobody
