@@ -142,6 +142,11 @@ func TestARestoredEdgeIsReportedAndItsNewMessagesCross(t *testing.T) {
 			t.Errorf("no metric is %s", line)
 		}
 	}
+	page, _ = cloud.As("").Do("GET", "/metrics", "")
+	named := strings.Count(page.Body, "@") - strings.Count(page.Body, `@incoming"`)
+	if named > 0 || !strings.Contains(page.Body, `hubbub_bridge_connected{bridge="@incoming"} 1`) {
+		t.Errorf("the cloud should sum up its edges, and name none:\n%s", page.Body)
+	}
 }
 
 func TestAnEdgePutBackFromACopyOfItsFilesLosesNoNewMessage(t *testing.T) {

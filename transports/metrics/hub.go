@@ -60,6 +60,7 @@ func (r Report) queues(queues []hub.QueueInfo) {
 	consumers := r.Gauge("queue_consumers", "Consumers of a queue.", "queue")
 	paused := r.Gauge("queue_paused", "1 while a queue is paused.", "queue")
 	shared := 0
+	queues = foldIncoming(queues)
 	for i := range queues {
 		q := &queues[i]
 		if strings.HasPrefix(q.Name, "$share/") { // clients make these, and name them after topics
@@ -80,4 +81,38 @@ func (r Report) queues(queues []hub.QueueInfo) {
 		paused.SetBool(q.Paused, q.Name)
 	}
 	r.Gauge("shared_subscription_messages", "Messages owed to all of MQTT's $share groups.").Set(float64(shared))
+}
+
+// IncomingBridges is the one label of all the bridges that other hubs have to this one.
+const IncomingBridges = "@incoming"
+
+// foldIncoming sums up the queues of those bridges, whose names are their clients'.
+func foldIncoming(all []hub.QueueInfo) []hub.QueueInfo {
+	var others []hub.QueueInfo
+	sum := hub.QueueInfo{Name: "bridge:" + IncomingBridges}
+	for i := range all {
+		q := &all[i]
+		if !strings.HasPrefix(q.Name, "bridge:") || !strings.Contains(q.Name, "@") {
+			others = append(others, *q)
+			continue
+		}
+		sum.Ready += q.Ready
+		sum.Leased += q.Leased
+		sum.Delayed += q.Delayed
+		sum.Dead += q.Dead
+		sum.Invalid += q.Invalid
+		sum.Consumers += q.Consumers
+		sum.Paused = sum.Paused || q.Paused
+		sum.OldestAge = max(sum.OldestAge, q.OldestAge)
+		sum.Totals.Added += q.Totals.Added
+		sum.Totals.Acked += q.Totals.Acked
+		sum.Totals.Dead += q.Totals.Dead
+		sum.Totals.Invalid += q.Totals.Invalid
+		sum.Totals.Dropped += q.Totals.Dropped
+		sum.Totals.FilterErrors += q.Totals.FilterErrors
+	}
+	if len(others) == len(all) {
+		return others
+	}
+	return append(others, sum)
 }
