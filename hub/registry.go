@@ -88,6 +88,7 @@ type ClientInfo struct {
 // A ClientQuery asks for a page of connections, by id.
 type ClientQuery struct {
 	Search string // in the name, the client id or the address
+	Queue  string // if set, only those that have subscribed to it
 	After  uint64
 	Limit  int
 }
@@ -101,6 +102,14 @@ func (q ClientQuery) finds(c *Conn) bool {
 		s != nil && strings.Contains(s.clientID, q.Search)
 }
 
+// consumes reports whether a queue streams to the connection. It needs live.mu.
+func (c *Conn) consumes(queue string) bool {
+	if s := c.session.Load(); s != nil {
+		return s.feed.queueTaps["$queue/"+queue] != nil || s.feed.queueTaps[queue] != nil // a $share group's queue is named by its filter
+	}
+	return slices.ContainsFunc(c.feeds, func(f *feed) bool { return f.queue == queue })
+}
+
 // Clients lists this node's connections for an admin, oldest first.
 func (c *Conn) Clients(q ClientQuery) ([]ClientInfo, error) {
 	if err := c.checkAdmin("list clients"); err != nil {
@@ -108,10 +117,13 @@ func (c *Conn) Clients(q ClientQuery) ([]ClientInfo, error) {
 	}
 	conns := slices.DeleteFunc(c.hub.conns.list(), func(c *Conn) bool { return !q.finds(c) })
 	slices.SortFunc(conns, func(a, b *Conn) int { return cmp.Compare(a.id, b.id) })
-	conns = conns[:min(len(conns), cmp.Or(q.Limit, defaultPageSize))]
-	infos := make([]ClientInfo, len(conns))
 	c.hub.live.mu.Lock()
 	defer c.hub.live.mu.Unlock()
+	if q.Queue != "" {
+		conns = slices.DeleteFunc(conns, func(c *Conn) bool { return !c.consumes(q.Queue) })
+	}
+	conns = conns[:min(len(conns), cmp.Or(q.Limit, defaultPageSize))]
+	infos := make([]ClientInfo, len(conns))
 	for i, other := range conns {
 		infos[i] = ClientInfo{
 			ID: other.id, Protocol: other.options.Protocol, Name: other.Identity().Name,

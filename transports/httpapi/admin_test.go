@@ -75,6 +75,30 @@ func (deaf) Gap()                       {}
 func (deaf) Position(hub.Cursor)        {}
 func (deaf) Ended(error)                {}
 
+func TestAQueuesConsumersAreListed(t *testing.T) {
+	s := start(t)
+	s.ok("PUT /v1/queues/jobs", "{}")
+	s.ok("PUT /v1/queues/mail", "{}")
+	connect := func(address string) *hub.Conn {
+		c, err := s.hub.Connect(hub.ConnOptions{Identity: access.Local(), Protocol: "test", RemoteAddr: address})
+		must(err)
+		t.Cleanup(func() { c.Close() })
+		return c
+	}
+	for _, queue := range []string{"jobs", "mail"} {
+		_, err := connect(queue+" worker").Consume(t.Context(), queue, hub.ConsumeOptions{}, deaf{})
+		must(err)
+		session, err := connect(queue+" device").OpenSession(t.Context(), hub.SessionOptions{ClientID: queue}, deaf{})
+		must(err)
+		_, err = hub.Await(t.Context(), func(done func([]hub.Granted, error)) {
+			session.Subscribe([]hub.Filter{{Filter: "$queue/" + queue}}, done)
+		})
+		must(err)
+	}
+	listed := decode[struct{ Clients []struct{ Address string } }](s.get("/v1/clients?queue=jobs"))
+	equal(t, "the consumers", toJSON(listed.Clients), `[{"Address":"jobs worker"},{"Address":"jobs device"}]`)
+}
+
 func TestSessionsAreListedDisconnectedAndDeleted(t *testing.T) {
 	s := start(t)
 	closed := make(chan error, 3)

@@ -99,7 +99,7 @@ func Register(router *rest.Router, config Config) *API {
 	router.Admin("PUT /v1/keys/{name}", keys.put)
 	router.Admin("DELETE /v1/keys/{name}", act(keys.delete))
 
-	router.Admin("GET /v1/clients", listClients, "search", "after", "limit")
+	router.Admin("GET /v1/clients", listClients, "queue", "search", "after", "limit")
 	router.Admin("DELETE /v1/clients/{id}", disconnectClient)
 	router.Admin("GET /v1/sessions", listSessions, "search", "after", "limit")
 	router.Admin("DELETE /v1/sessions/{name}", act((*hub.Conn).DeleteSession))

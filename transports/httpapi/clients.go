@@ -17,7 +17,7 @@ func listClients(w http.ResponseWriter, r *http.Request, c *hub.Conn) error {
 	q := rest.Query(r)
 	search, after := q.String("search"), uint64(q.Int("after", 0, 0, math.MaxInt))
 	limit := q.Int("limit", message.MaxBatchItems, 1, message.MaxBatchItems)
-	infos, err := c.Clients(hub.ClientQuery{Search: search, After: after, Limit: limit + 1})
+	infos, err := c.Clients(hub.ClientQuery{Search: search, Queue: q.String("queue"), After: after, Limit: limit + 1})
 	if err = cmp.Or(q.Err(), err); err != nil {
 		return err
 	}

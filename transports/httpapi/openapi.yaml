@@ -446,6 +446,7 @@ paths:
       tags: [clients]
       summary: List the open connections of this node
       parameters:
+        - {name: queue, in: query, description: Only those that have subscribed to this queue., schema: {type: string}}
         - $ref: "#/components/parameters/search"
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/listLimit"

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import http from "node:http";
 import { test } from "node:test";
+import { connect } from "../hubbub.js";
 import { ADMIN_TOKEN, SECURED, listen, openTab, signToken, startHub, until } from "./harness.js";
 
 /** @typedef {import("./harness.js").Test} Test */
@@ -154,6 +155,24 @@ test("a newcomer sees a first message arrive, and makes a webhook, a channel, a 
   await assert.rejects(hub.api("GET", "/v1/queues"), /unauthorized/);
 });
 
+test("a queue lists its consumers, and no other client", async (t) => {
+  const hub = await startHub(t);
+  await hub.api("PUT", "/v1/queues/jobs", {});
+  await connectDevice(t, hub, "bystander");
+  const device = await connectDevice(t, hub, "worker");
+  const filter = Buffer.from("$queue/jobs");
+  device.send(Buffer.from([0x82, 5 + filter.length, 0, 1, 0, filter.length, ...filter, 1]));
+  const client = connect(hub.url);
+  t.after(() => client.close());
+  client.consume("jobs", () => {});
+
+  const page = await openTab(t, `${hub.url}/#/queues/jobs`);
+  await page.getByRole("link", { name: "Consumers 2" }).click();
+  await page.getByRole("row", { name: "worker MQTT" }).waitFor();
+  await page.getByRole("row", { name: "WebSocket" }).waitFor();
+  assert.equal(await page.getByText("bystander").count(), 0);
+});
+
 test("strangers' text stays text in every field", async (t) => {
   const hub = await startHub(t);
   const endpoint = http.createServer((_, response) => response.writeHead(500).end(`response ${HOSTILE}`));
@@ -165,6 +184,9 @@ test("strangers' text stays text in every field", async (t) => {
   const message = Object.fromEntries(fields.map((name) => [name, `${name} ${HOSTILE}`]));
   await hub.api("POST", "/v1/commit", { publish: [{ ...message, retain: true, headers: { [`name ${HOSTILE}`]: `value ${HOSTILE}` } }] });
   await fail(hub, "jobs", "reject", `description ${HOSTILE}`);
+  const far = http.createServer((_, response) => response.writeHead(403).end(JSON.stringify({ code: "forbidden", detail: `refusal ${HOSTILE}` })));
+  t.after(() => far.close().closeAllConnections());
+  await hub.api("PUT", "/v1/bridges/cloud", { url: `http://127.0.0.1:${await listen(far)}`, out: [`out ${HOSTILE}`], in: [`in ${HOSTILE}`] });
   const device = await connectDevice(t, hub, `client ${HOSTILE}`);
 
   const page = await openTab(t, hub.url);
@@ -186,6 +208,7 @@ test("strangers' text stays text in every field", async (t) => {
   await shows(`find?id=${encode(message.id)}`, ...fields, "name", "value", "description");
   await shows(`queues/${encode(`name ${HOSTILE}`)}`, "name");
   await shows("channels", "filter", "owner", "about");
+  await shows("bridges", "out", "in", "refusal");
   await shows("clients", "client");
   await shows(`clients?tab=sessions&search=${encode(HOSTILE)}`, "client");
   await press(page, "Disconnect");

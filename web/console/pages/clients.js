@@ -16,26 +16,33 @@ const MAY_RETURN = "The client may connect again. To keep it out, revoke its key
 
 /**
  * @param {Context} context
+ * @param {string} method
+ * @param {string} path
+ * @param {string} report
+ */
+const act = (context, method, path, report) => () => call(method, path).then(() => context.done(report));
+
+/**
+ * @param {Context} context
+ * @param {Json[]} list
+ */
+export const clientTable = (context, list) => table(list, "id", {
+  Client: (client) => h("span.title", {}, client.client_id ?? `#${client.id}`),
+  Protocol: (client) => badge(protocolName(client.protocol)),
+  Identity: (client) => client.name ?? none,
+  Address: (client) => h("code", {}, client.address),
+  Connected: (client) => ago(client.since),
+  "#Subscriptions": (client) => figure(client.subscriptions),
+  _Actions: (client) => dangerButton("Disconnect", client.client_id ?? client.address, MAY_RETURN, act(context, "DELETE", url`clients/${client.id}`, "Disconnected.")),
+});
+
+/**
+ * @param {Context} context
  * @returns {import("../main.js").Page}
  */
 export function clientsPage(context) {
-  /**
-   * @param {string} method
-   * @param {string} path
-   * @param {string} report
-   */
-  const act = (method, path, report) => () => call(method, path).then(() => context.done(report));
-
   /** @param {Json[]} list */
-  const clients = (list) => table(list, "id", {
-    Client: (client) => h("span.title", {}, client.client_id ?? `#${client.id}`),
-    Protocol: (client) => badge(protocolName(client.protocol)),
-    Identity: (client) => client.name ?? none,
-    Address: (client) => h("code", {}, client.address),
-    Connected: (client) => ago(client.since),
-    "#Subscriptions": (client) => figure(client.subscriptions),
-    _Actions: (client) => dangerButton("Disconnect", client.client_id ?? client.address, MAY_RETURN, act("DELETE", url`clients/${client.id}`, "Disconnected.")),
-  });
+  const clients = (list) => clientTable(context, list);
 
   /** @param {Json[]} list */
   const sessions = (list) => table(list, "client_id", {
@@ -46,8 +53,8 @@ export function clientsPage(context) {
     Since: (session) => ago(session.since),
     "#Owed": (session) => figure(session.owed),
     _Actions: ({ client_id: id, connected, owed }) => [
-      connected && dangerButton("Disconnect", id, MAY_RETURN, act("POST", url`sessions/${id}/disconnect`, "Disconnected.")),
-      dangerButton("Delete", id, `Its subscriptions and the ${counted(owed, "message")} that it is owed will be deleted.`, act("DELETE", url`sessions/${id}`, "Deleted the session.")),
+      connected && dangerButton("Disconnect", id, MAY_RETURN, act(context, "POST", url`sessions/${id}/disconnect`, "Disconnected.")),
+      dangerButton("Delete", id, `Its subscriptions and the ${counted(owed, "message")} that it is owed will be deleted.`, act(context, "DELETE", url`sessions/${id}`, "Deleted the session.")),
     ],
   });
 

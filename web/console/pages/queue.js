@@ -9,6 +9,7 @@ import { MessageViewer } from "../message.js";
 import { REFUSED, depthOf, isBridge } from "../monitor.js";
 import { badge, button, card, chips, empty, facts, heading, none, pager, table, tabs, toast } from "../parts.js";
 import { openPublish } from "../publish.js";
+import { clientTable } from "./clients.js";
 import { openQueueForm } from "./queue-form.js";
 import { stateOf } from "./queues.js";
 
@@ -22,6 +23,7 @@ const NOTHING = {
   messages: ["Nothing is waiting", "Looking at messages here does not lease them."],
   dead: ["No dead messages", "A message is dead when it has used all its attempts, or has expired."],
   invalid: ["No invalid messages", "A message is invalid when a consumer has rejected it."],
+  consumers: ["No subscribers on this node", "Webhooks, bridges and workers that poll over HTTP are not listed here."],
 };
 
 /** @param {Json} queue Not the hub's own, nor an MQTT group's. */
@@ -49,6 +51,9 @@ export function queuePage(context) {
     pager(context, page),
   ];
 
+  /** @param {Json} page */
+  const consumers = (page) => [page.clients.length ? clientTable(context, page.clients) : empty(...NOTHING.consumers), pager(context, page)];
+
   /** @param {string} tab */
   const bulkActions = (tab) => [
     tab !== "messages" && button("Redrive all", () => redrive(context, sourceOf(tab)), "primary"),
@@ -60,8 +65,10 @@ export function queuePage(context) {
 
   return {
     async load() {
-      const tab = ["dead", "invalid", "attempts"].find((known) => known === context.param("tab")) ?? "messages";
-      const path = tab === "attempts" ? url`webhooks/${name}/attempts` : url`queues/${sourceOf(tab)}/messages?limit=${PAGE_SIZE}&after=${context.param("after")}`;
+      const tab = ["dead", "invalid", "attempts", "consumers"].find((known) => known === context.param("tab")) ?? "messages";
+      const path = tab === "attempts" ? url`webhooks/${name}/attempts`
+        : tab === "consumers" ? url`clients?queue=${name}&limit=${PAGE_SIZE}&after=${context.param("after") || 0}`
+        : url`queues/${sourceOf(tab)}/messages?limit=${PAGE_SIZE}&after=${context.param("after")}`;
       return { tab, page: find() && (await get(path)) };
     },
     view({ tab, page }) {
@@ -78,6 +85,7 @@ export function queuePage(context) {
         dead: isNamed(queue) && counter("Dead", queue.dead, "bad"),
         invalid: isNamed(queue) && counter("Invalid", queue.invalid, "warn"),
         attempts: queue.webhook && "Attempts",
+        consumers: !queue.webhook && !isBridge(queue) && counter("Consumers", queue.consumers),
       };
       return [
         heading([name, stateOf(queue)], name === REFUSED ? "Messages that a channel refused at the door." : queue.topics ? chips(queue.topics) : `Takes what is sent to $queue/${name}.`,
@@ -88,6 +96,7 @@ export function queuePage(context) {
           card("Details", h("div.padded", {}, details(queue)))),
         tab === "attempts"
           ? card(tabs(context, labels, tab), attempts(page.attempts), button("Send a test", () => sendTest(name)))
+          : tab === "consumers" ? card(tabs(context, labels, tab), consumers(page))
           : card(tabs(context, labels, tab), messages(tab, page), page.messages.length > 0 && bulkActions(tab)),
       ];
     },
