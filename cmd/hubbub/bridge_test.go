@@ -186,3 +186,16 @@ func TestAnEdgePutBackFromACopyOfItsFilesLosesNoNewMessage(t *testing.T) {
 		})
 	}
 }
+
+func TestAHubsDenyRulesBindItsOwnBridges(t *testing.T) {
+	t.Parallel()
+	edge, cloud, _ := bridgedHubs(t)
+	edge.Restart("--deny-subscribe", "up", "--deny-publish", "down")
+	edge.As("").Must("POST", "/v1/topics/up", "secret", nil)
+	cloud.As("").Must("POST", "/v1/topics/down", "unwanted", nil)
+	for _, h := range []*hubbubtest.Hub{edge, cloud} {
+		if b := awaitBridge(t, h, "it has drained", func(b bridge.Description) bool { return b.Backlog == 0 }); b.Invalid != 1 || b.Sent != 0 {
+			t.Errorf("%+v", b)
+		}
+	}
+}

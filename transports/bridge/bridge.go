@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/hubbub-mq/hubbub/hub"
+	"github.com/hubbub-mq/hubbub/hub/access"
 	"github.com/hubbub-mq/hubbub/transports/bridge/amqplink"
 	"github.com/hubbub-mq/hubbub/transports/bridge/hublink"
 	"github.com/hubbub-mq/hubbub/transports/bridge/link"
@@ -46,6 +47,8 @@ type Config struct {
 	Hub          *hub.Hub
 	Destinations egress.Destinations
 	Logger       *slog.Logger
+	// Everyone has the deny rules that bind admins too, and so the bridges that they make.
+	Everyone access.Grants
 	// Proxy chooses the proxy for a link to another hub. The default follows HTTPS_PROXY and its like.
 	Proxy func(*http.Request) (*url.URL, error)
 }
@@ -128,6 +131,7 @@ func (s *Service) start(ctx context.Context, name string, r *runner) {
 	}
 	r.journal.Enter(link.Connecting)
 	b := link.New(s.config.Hub, name, settingsOf(r.record), link.Network{Destinations: s.config.Destinations, Proxy: s.config.Proxy}, r.journal)
+	b.Rights.Grants = s.config.Everyone
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() { keepUp(ctx, b) })

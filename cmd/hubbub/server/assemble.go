@@ -48,7 +48,7 @@ func (s *Server) assemble(ctx context.Context, st store.Store, peers store.Peers
 	s.router.Public("GET /mqtt", s.mqtt)
 	webhooks := webhook.New(webhook.Config{Hub: s.hub, Destinations: destinations, Logger: c.Logger})
 	webhooks.Register(s.router)
-	bridges := bridge.New(bridge.Config{Hub: s.hub, Destinations: destinations, Logger: c.Logger})
+	bridges := bridge.New(bridge.Config{Hub: s.hub, Destinations: destinations, Everyone: logins.Everyone, Logger: c.Logger})
 	bridges.Register(s.router)
 	api := httpapi.Register(s.router, httpapi.Config{Hub: s.hub, Webhooks: webhooks, Version: Version(), Frames: frames.Totals})
 	sockets := websocket.Register(s.router, websocket.Config{Hub: s.hub, Auth: s.auth, AuthTimeout: time.Duration(c.HandshakeTimeout)})

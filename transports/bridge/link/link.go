@@ -37,6 +37,8 @@ type Bridge struct {
 	Name, Queue string
 	Hub         *hub.Hub
 	Journal     *Journal
+	// Rights is an admin whose deny rules say what may not go out or come in.
+	Rights access.Identity
 
 	remoteIn []string
 	suspects suspects
@@ -45,7 +47,10 @@ type Bridge struct {
 // New returns a bridge with settings that have passed their check.
 func New(h *hub.Hub, name string, s Settings, n Network, j *Journal) *Bridge {
 	s.ClientID = cmp.Or(s.ClientID, name+"-"+h.ID()[:8]) // so that sites with one configuration do not meet
-	return &Bridge{Settings: s, Network: n, Name: name, Queue: QueueOf(name), Hub: h, Journal: j, remoteIn: s.RemoteIn()}
+	return &Bridge{
+		Settings: s, Network: n, Name: name, Queue: QueueOf(name), Hub: h, Journal: j, remoteIn: s.RemoteIn(),
+		Rights: access.Identity{Name: QueueOf(name), Admin: true},
+	}
 }
 
 // QueueOf returns the name of the queue of a bridge's outgoing messages.

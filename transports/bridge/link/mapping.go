@@ -32,27 +32,30 @@ func Matches(filters []string, name string) bool {
 	return slices.ContainsFunc(filters, func(filter string) bool { return topic.Match(filter, name) })
 }
 
-// Export gives m the names that it has on the far side.
-func (o *Options) Export(m *message.Message) error {
-	if strings.HasPrefix(m.Topic, hub.QueuePrefix) && o.RemoteQueue == "" {
+// Export gives m the names that it has on the far side, unless it may not go there.
+func (b *Bridge) Export(m *message.Message) error {
+	if strings.HasPrefix(m.Topic, hub.QueuePrefix) && b.RemoteQueue == "" {
 		return code.BadTopic.Errorf("it was sent to the bridge's queue by name, and so has no topic; publish it to one that out matches")
 	}
-	rename(m, o.LocalPrefix, o.RemotePrefix)
-	if o.RemoteQueue != "" {
+	if err := b.Rights.CheckSubscribe(m.Topic); err != nil {
+		return err
+	}
+	rename(m, b.LocalPrefix, b.RemotePrefix)
+	if b.RemoteQueue != "" {
 		m.Headers = append(slices.Clip(m.Headers), message.Header{Name: TopicHeader, Value: m.Topic})
-		m.Topic, m.Retain = hub.QueuePrefix+o.RemoteQueue, false
+		m.Topic, m.Retain = hub.QueuePrefix+b.RemoteQueue, false
 	}
 	return nil
 }
 
-// Import gives m the names that it has here, unless the bridge did not ask for it.
+// Import gives m the names that it has here, unless the bridge did not ask for it or may not bring it.
 func (b *Bridge) Import(m *message.Message) error {
 	if !Matches(b.remoteIn, m.Topic) {
 		return code.Forbidden.Errorf("the bridge %s has no in filter that matches %.100q", b.Name, m.Topic)
 	}
 	rename(m, b.RemotePrefix, b.LocalPrefix)
 	m.Sender = b.Queue
-	return nil
+	return b.Rights.CheckPublish(m.Topic)
 }
 
 func rename(m *message.Message, from, to string) {
