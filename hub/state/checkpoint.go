@@ -134,7 +134,7 @@ func (s *State) codeSession(img *image, sess *session) {
 	codec.Int(c, &sess.willAt)
 	codec.Int(c, &sess.endsAt)
 	codeEach(img, &sess.filters, func(r *route) {
-		if r.Filter.code(c); c.Reading() {
+		if r.code(c); c.Reading() {
 			s.addFilter(sess, r.Filter)
 		}
 	})
