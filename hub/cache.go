@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	cacheBytes  = 32 << 20
+	cacheBytes  = 16 << 20
 	readsAtOnce = 8
 )
 

@@ -61,9 +61,12 @@ func (j *janitor) carry(ctx context.Context, pressed bool) (carried bool, err er
 		j.surveyed, j.surveyedPressed, j.surveyWait = now, pressed, time.Now().Add(20*time.Since(started))
 		return false, nil
 	}
-	r := reader{hub: h}
+	r, pace := reader{hub: h}, pacer{hub: h, since: time.Now()}
 	for _, move := range moves {
 		for _, seq := range move.Seqs {
+			if seq > r.at.Last && !pressed {
+				pace.rest(ctx)
+			}
 			ok, err := r.read(seq)
 			if err != nil {
 				return false, err
@@ -78,6 +81,25 @@ func (j *janitor) carry(ctx context.Context, pressed bool) (carried bool, err er
 		carried = carried || len(move.Messages) > 0
 	}
 	return carried, nil
+}
+
+// A pacer keeps reading old frames to a quarter of the time while messages are
+// coming. On one core it would otherwise hold up every step of every commit.
+type pacer struct {
+	hub   *Hub
+	since time.Time
+	seq   uint64
+	busy  time.Time // when a new message was last seen
+}
+
+func (p *pacer) rest(ctx context.Context) {
+	if seq := view(p.hub, (*state.State).Seq); seq != p.seq {
+		p.seq, p.busy = seq, time.Now()
+	}
+	if time.Since(p.busy) < janitorInterval {
+		sleep(ctx, 3*time.Since(p.since), nil)
+	}
+	p.since = time.Now()
 }
 
 // checkpointAndPurge saves a checkpoint if one is due. When eager it also saves

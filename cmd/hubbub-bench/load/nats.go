@@ -155,6 +155,11 @@ func (c *natsClient) add(body []byte) {
 
 func (c *natsClient) confirmed() (int, error) {
 	return c.gather(func() (int, error) {
+		if bytes.HasPrefix(c.in, []byte("PING")) { // no message need follow it
+			_, err := c.line()
+			c.replies = append(c.replies, "PONG\r\n"...)
+			return 0, err
+		}
 		answer, err := c.message()
 		if bytes.Contains(answer, []byte(`"error"`)) {
 			err = fmt.Errorf("JetStream said %.300s", answer)
