@@ -17,7 +17,6 @@ type Commit struct {
 	ID      string
 	Publish []message.Message
 	Ack     []Receipt
-	Records []RecordChange // for admins
 }
 
 // Committed is the answer to a commit.
@@ -32,7 +31,7 @@ var commitRooms = sync.Pool{New: func() any { return new([]state.Publish) }}
 
 // Commit makes cm take effect whole, or not at all. An error names the item that caused it.
 func (c *Conn) Commit(cm *Commit, done func(Committed, error)) {
-	shape := commitShape{cm.ID != "", len(cm.Ack), len(cm.Records)}
+	shape := commitShape{cm.ID != "", len(cm.Ack)}
 	w := waiter{bindings: c.hub.gatherer.bindings.Load(), done: func(commits []state.Commit, err error) {
 		answer, err := c.hub.committed(shape, commits, err)
 		if done != nil {
@@ -62,7 +61,7 @@ func (c *Conn) Commit(cm *Commit, done func(Committed, error)) {
 
 // checkCommit returns cm's ops in the order that commitShape knows, or an error and maybe the message at fault.
 func (c *Conn) checkCommit(cm *Commit, publishes []state.Publish) (ops []state.Op, culprit *message.Message, err error) {
-	items, bytes := len(cm.Publish)+len(cm.Ack)+len(cm.Records), 0
+	items, bytes := len(cm.Publish)+len(cm.Ack), 0
 	for i := range cm.Publish {
 		bytes += cm.Publish[i].Size()
 	}
@@ -80,12 +79,6 @@ func (c *Conn) checkCommit(cm *Commit, publishes []state.Publish) (ops []state.O
 	}
 	if ops, err = c.appendAcks(ops, cm.Ack); err != nil {
 		return nil, nil, err
-	}
-	for i, r := range cm.Records {
-		if err := c.checkRecord(r.Record); err != nil {
-			return nil, nil, itemError("records", i, err)
-		}
-		ops = append(ops, &state.PutRecord{Record: r.Record, Compare: r.Compare, Previous: r.Previous, Quiet: true})
 	}
 	publishes = publishes[:len(cm.Publish)]
 	for i := range publishes {
@@ -124,21 +117,18 @@ func itemError(list string, i int, err error) error { return fmt.Errorf("%s[%d]:
 
 // A commitShape says which item an op of a commit stands for.
 type commitShape struct {
-	once          bool
-	acks, records int
+	once bool
+	acks int
 }
 
 func (s commitShape) blame(op int, err error) error {
 	if s.once {
 		op--
 	}
-	switch {
-	case op < s.acks:
+	if op < s.acks {
 		return itemError("ack", op, err)
-	case op < s.acks+s.records:
-		return itemError("records", op-s.acks, err)
 	}
-	return itemError("publish", op-s.acks-s.records, err)
+	return itemError("publish", op-s.acks, err)
 }
 
 func (h *Hub) committed(shape commitShape, commits []state.Commit, err error) (Committed, error) {

@@ -10,7 +10,7 @@ import (
 // A Record is a small setting that all nodes share, such as a key or a bridge.
 type Record = state.Record
 
-// A RecordChange sets a record within a [Commit], or with no Value deletes it.
+// A RecordChange sets a record within a [Conn.Relay], or with no Value deletes it.
 // It is for bookkeeping that moves with messages, and does not fire [Hub.Changed].
 type RecordChange struct {
 	Record
