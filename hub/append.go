@@ -109,7 +109,7 @@ func (h *Hub) store(ctx context.Context, f *flight) error {
 func (h *Hub) join(ctx context.Context) error {
 	g := &h.gatherer
 	for {
-		ops := []state.Op{&state.Start{Secret: []byte(rand.Text())}}
+		ops := []state.Op{&state.Start{Secret: []byte(rand.Text()), Lead: h.clock.lead}}
 		for _, n := range view(h, (*state.State).Nodes) {
 			if n.Live && n.Name != h.config.Node && !h.clustered() { // the store came from a cluster's backup
 				ops = append(ops, &state.Expire{Node: n.Name, Incarnation: n.Incarnation})

@@ -141,3 +141,44 @@ func (m misreading) Follow(ctx context.Context, after uint64) iter.Seq2[store.Fr
 		}
 	}
 }
+
+func TestOutageOfTheClusterUsesUpNoLease(t *testing.T) {
+	clusterStory(t, func(a, b, _ *rig, links *[3]link) {
+		a.create("jobs", hub.QueueSettings{Lease: 10 * time.Second, Retry: []time.Duration{0}})
+		a.say(jobs, "work")
+		a.take("jobs", "work")
+		setDown(links, true)
+		a.pass(15 * time.Second)
+		setDown(links, false)
+		a.pass(8 * time.Second)
+		b.take("jobs")
+		a.pass(4 * time.Second)
+		b.take("jobs", "work")
+	})
+}
+
+// A node that starts knows only the time of the last frame, which the others' clocks have left behind.
+func TestLeaseFromANodeThatStartedInAnOutageLastsItsTime(t *testing.T) {
+	const lease = 4 * time.Second
+	clusterStory(t, func(a, _, c *rig, links *[3]link) {
+		a.create("jobs", hub.QueueSettings{Lease: lease, Retry: []time.Duration{0}})
+		a.say(jobs, "work")
+		c.ok(c.hub.Close())
+		setDown(links, true)
+		a.pass(12 * time.Second)
+		links[2].down.Store(false)
+		c.open()
+		c.take("jobs", "work")
+		setDown(links, false)
+		a.pass(lease - time.Millisecond)
+		c.take("jobs")
+		a.pass(2 * time.Second)
+		c.take("jobs", "work")
+	})
+}
+
+func setDown(links *[3]link, down bool) {
+	for i := range links {
+		links[i].down.Store(down)
+	}
+}

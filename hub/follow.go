@@ -52,9 +52,7 @@ func (h *Hub) deliver(index uint64, out *state.Outcome) {
 		h.gatherer.reject(out.Header)
 		return
 	}
-	if out.Header.Node != h.config.Node {
-		h.clock.observe(out.Header.Time)
-	}
+	h.clock.observe(out.Header.Time)
 	var waiters []waiter
 	if f := h.gatherer.claim(out.Header); f != nil {
 		f.landed <- true // the next frame can go to disk while this one is delivered

@@ -70,6 +70,9 @@ func Open(ctx context.Context, config Config) (*Hub, error) {
 	}
 	h := &Hub{config: config, log: config.Logger, epoch: config.Store.Epoch()}
 	h.ctx, h.stop = context.WithCancelCause(context.WithoutCancel(ctx))
+	if h.clustered() {
+		h.clock.lead = clusterLead
+	}
 	h.gatherer.init()
 	h.live.init(h)
 	h.cache.init(config.Store)

@@ -76,7 +76,7 @@ func (s *State) leaseEnd(q *queue, length time.Duration) time.Duration {
 	if length = cmp.Or(length, q.settings.Lease); length == 0 {
 		return 0
 	}
-	return s.now.Running + length
+	return s.now.Running + length + s.author.Lead
 }
 
 // bySchedule, as a delay, stands for the queue's retry schedule.

@@ -21,6 +21,7 @@ type Node struct {
 	Number      uint64 // of its last frame
 	Live        bool
 	Seen        time.Duration // running time of its last frame
+	Lead        time.Duration // see [Start]
 
 	// The last state hash that it reported, and of which frame.
 	AuditIndex, AuditHash uint64
@@ -32,6 +33,7 @@ func (n *Node) code(c *codec.Coder) {
 	codec.Int(c, &n.Number)
 	c.Flags(&n.Live)
 	codec.Int(c, &n.Seen)
+	codec.Int(c, &n.Lead)
 	codec.Int(c, &n.AuditIndex)
 	codec.Int(c, &n.AuditHash)
 }
@@ -101,12 +103,20 @@ func (s *State) endIncarnation(n *Node) {
 type Start struct {
 	always
 	Secret []byte // the first one stays
+	// Lead is how far other nodes' clocks may be ahead of this one's frames.
+	// Its leases last that much longer, so that no clock ends one early.
+	Lead time.Duration
 }
 
-func (*Start) kind() opKind          { return opStart }
-func (o *Start) code(c *codec.Coder) { c.View(&o.Secret) }
+func (*Start) kind() opKind { return opStart }
+
+func (o *Start) code(c *codec.Coder) {
+	c.View(&o.Secret)
+	codec.Int(c, &o.Lead)
+}
 
 func (o *Start) apply(s *State) {
+	s.author.Lead = o.Lead
 	if s.secret == nil {
 		s.secret = bytes.Clone(o.Secret)
 	}

@@ -9,11 +9,7 @@ import (
 	"time"
 )
 
-const (
-	leaseTime = 4 * time.Second
-	// surelyHeld leaves room for the nodes' clocks, which agree only as closely as frames travel.
-	surelyHeld = leaseTime / 2
-)
+const leaseTime = 4 * time.Second
 
 // A frame is a message, or anything else from a WebSocket.
 type frame struct {
@@ -31,7 +27,7 @@ func (w *workload) pull(node int) {
 	}
 	got := time.Now()
 	for _, m := range batch.Messages {
-		w.work(m, lease{m.Body, m.Attempt, got, asked.Add(surelyHeld)})
+		w.work(m, lease{m.Body, m.Attempt, got, asked.Add(leaseTime)})
 	}
 }
 
