@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"github.com/willabides/kongplete"
 )
 
 type cli struct {
@@ -21,6 +22,8 @@ type cli struct {
 	Key     keyCmd     `cmd:"" help:"Create and revoke stored credentials."`
 	Token   tokenCmd   `cmd:"" help:"Sign short-lived credentials."`
 	Version versionCmd `cmd:"" help:"Print the version."`
+
+	Completion completionCmd `cmd:"" help:"Print a script that completes commands in bash, zsh or fish."`
 
 	Backup  backupCmd  `cmd:"" help:"Back up a running hub."`
 	Restore restoreCmd `cmd:"" help:"Make a new data directory from a backup."`
@@ -52,6 +55,7 @@ func main() {
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.PostBuild(bindSettingsToEnvironment),
 	)
+	kongplete.Complete(parser) // exits, if a shell is asking
 	args := os.Args[1:]
 	if len(args) == 0 {
 		args = []string{"--help"}
