@@ -1,11 +1,15 @@
-# golangci-lint is pinned here, so that its dependencies stay out of go.mod.
+# Tools are pinned here, so that their dependencies stay out of go.mod.
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI ?= bin/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+NFPM_VERSION := v2.48.0
+NFPM ?= bin/nfpm-$(NFPM_VERSION)/nfpm
+
+PLATFORMS ?= linux-amd64 linux-arm64 linux-arm darwin-amd64 darwin-arm64 windows-amd64
 
 # The race detector needs cgo, which Go turns off where there is no C compiler.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build run cluster test test-interop test-web lint lint-web bench
+.PHONY: build run cluster test test-interop test-web lint lint-web bench dist FORCE
 
 build: ## bin/hubbub
 	CGO_ENABLED=0 go build -o bin/hubbub ./cmd/hubbub
@@ -41,6 +45,27 @@ lint-web: web/node_modules ## ESLint and tsc; needs Node
 
 bench: build ## hubbub beside its peers; pass flags as ARGS="..."
 	CGO_ENABLED=0 go run ./cmd/hubbub-bench $(ARGS)
+
+dist: $(PLATFORMS:%=dist-%) ## Binaries, Debian packages and checksums in dist/; fewer with PLATFORMS="..."
+	cd dist && shasum -a 256 hubbub* >SHA256SUMS
+
+dist-linux-%: dist/hubbub-linux-% $(NFPM)
+	BINARY=$< ARCH=$(*:arm=arm7) VERSION=$$(go version -m $< | awk '$$1 == "mod" { print ($$3 == "(devel)" ? "0.0.0" : $$3) }') \
+		$(NFPM) package --config cmd/hubbub/packaging/nfpm.yaml --target $<.deb
+
+dist-darwin-%: dist/hubbub-darwin-% ;
+
+dist-windows-%: dist/hubbub-windows-%.exe ;
+
+# Go stamps the version from git: the tag, or else the commit's time and hash.
+.PRECIOUS: dist/hubbub-%
+dist/hubbub-%: platform = $(subst -, ,$(basename $*))
+dist/hubbub-%: FORCE
+	CGO_ENABLED=0 GOOS=$(word 1,$(platform)) GOARCH=$(word 2,$(platform)) GOARM=7 \
+		go build -trimpath -buildvcs=auto -ldflags='-s -w' -o $@ ./cmd/hubbub
+
+bin/nfpm-$(NFPM_VERSION)/nfpm:
+	CGO_ENABLED=0 GOBIN="$(CURDIR)/$(@D)" go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
 
 bin/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint:
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
