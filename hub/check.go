@@ -40,15 +40,24 @@ func (c *Conn) check(p *state.Publish, m *message.Message) (stored bool, err err
 	if err := c.hub.checkContent(m); err != nil {
 		return false, err
 	}
-	if strings.HasPrefix(m.Topic, replyPrefix) && !strings.HasPrefix(m.Topic, BridgeReplyPrefix) && id.CheckPublish(m.Topic) != nil {
-		// Answering needs no grant, so it must not be a way to fill an offline session for good.
-		// A bridge is meant to wait, and would keep an expired reply as a dead letter anyway.
-		p.Message.TTL = min(cmp.Or(m.TTL, MaxWait), MaxWait)
+	if strings.HasPrefix(m.Topic, replyPrefix) && id.CheckPublish(m.Topic) != nil {
+		if err := limitReply(id, &p.Message); err != nil {
+			return false, err
+		}
 	}
 	if err := c.hub.rates.take(c); err != nil {
 		return false, err
 	}
 	return c.hub.prepare(p, id)
+}
+
+// limitReply keeps answering, which needs no grant, from being a way to fill a queue or an offline session for good.
+func limitReply(id *access.Identity, m *message.Message) error {
+	if _, queue, found := strings.Cut(m.Topic, "/"+QueuePrefix); found && strings.HasPrefix(m.Topic, BridgeReplyPrefix) {
+		return id.CheckPublish(QueuePrefix + queue) // as if the asker's queue were on this hub
+	}
+	m.TTL = min(cmp.Or(m.TTL, MaxWait), MaxWait)
+	return nil
 }
 
 // stamp copies m into p, with the fields that are the hub's to set.

@@ -105,6 +105,28 @@ func (c *Conn) commitRelayed(ctx context.Context, bindings uint64, publishes []s
 	})
 }
 
+// Owes reports for each message whether a queue still owes it. It is quickest if they ascend.
+func (h *Hub) Owes(queue string, seqs []uint64) ([]bool, error) {
+	owes := make([]bool, len(seqs))
+	for i := 0; i < len(seqs); {
+		limit := min(len(seqs)-i, message.MaxBatchItems)
+		page, err := h.owed(queue, seqs[i]-1, limit)
+		if err != nil {
+			return nil, err
+		}
+		for whole, previous := len(page) < limit, seqs[i]; i < len(seqs) && seqs[i] >= previous; i++ {
+			for previous = seqs[i]; len(page) > 0 && page[0].Seq < seqs[i]; {
+				page = page[1:]
+			}
+			if len(page) == 0 && !whole {
+				break
+			}
+			owes[i] = len(page) > 0 && page[0].Seq == seqs[i]
+		}
+	}
+	return owes, nil
+}
+
 // Seal returns a name for text that only this hub can work out.
 func (h *Hub) Seal(text string) string { return h.derive("seal", text) }
 

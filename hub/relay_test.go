@@ -1,6 +1,7 @@
 package hub_test
 
 import (
+	"fmt"
 	"strconv"
 	"testing"
 
@@ -34,5 +35,23 @@ func TestARelayStoresWhatItMayTogetherWithItsPosition(t *testing.T) {
 		_, err = site.Relay(r.t.Context(), messages[n:], refusals[n:], position) // it assumes that there is none
 		r.fails(err, code.Conflict)
 		same(r, "messages stored under a stale position", r.info("small").Ready, 0)
+	})
+}
+
+func TestOwesAnswersForMessagesInAnyOrder(t *testing.T) {
+	story(t, func(r *rig) {
+		r.create("odd", hub.QueueSettings{Topics: []string{"1"}})
+		_, base := r.hub.Cursor().Parts()
+		var messages []message.Message
+		for i := 1; i <= 10; i++ {
+			messages = append(messages, msg(strconv.Itoa(i%2), ""))
+		}
+		_, err := r.as(access.Local()).Relay(r.t.Context(), messages, make([]error, len(messages)), nil)
+		r.ok(err)
+		owes, err := r.hub.Owes("odd", []uint64{base + 1, base + 2, base + 9, base + 10, base + 11, base + 3, base + 4})
+		r.ok(err)
+		same(r, "what is owed", fmt.Sprint(owes), "[true false true false false true false]")
+		owes, _ = r.hub.Owes("odd", []uint64{base + 1, base + 9})
+		same(r, "what is owed far apart", fmt.Sprint(owes), "[true true]")
 	})
 }

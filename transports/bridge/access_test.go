@@ -129,12 +129,12 @@ func TestALinkGoesThroughAProxyAndChecksTheCertificate(t *testing.T) {
 	}
 }
 
-func TestNonsenseEndsOnlyItsOwnLink(t *testing.T) {
+func TestABadHandshakeEndsOnlyItsOwnLink(t *testing.T) {
 	edge, cloud := pair(t)
 	const greeting = `G{"version":1,"hub":"other","bridge":"b","client_id":"c"}`
 	for _, frames := range [][]string{
 		{""}, {"G{"}, {`G{"version":99}`}, {strings.Replace(greeting, `"c"`, `"c@admin"`, 1)},
-		{greeting, "X"}, {greeting, "B"}, {greeting, "B\x05not zstd"}, {greeting, "B\xff\xff\xff\xff\x0f"}, {greeting, "A\x01"}, {greeting, "A\x00\x07\x00"},
+		{greeting, "X"}, {greeting, "C"}, {greeting, "C\x00\x00\x00\x00\x00\x00"},
 	} {
 		ws, _, err := new(websocket.Dialer).Dial("ws://"+cloud.web.Listener.Addr().String()+"/v1/bridge?token="+adminToken, nil)
 		check(err)

@@ -23,6 +23,7 @@ import (
 	"github.com/hubbub-mq/hubbub/hub/access"
 	"github.com/hubbub-mq/hubbub/hub/hubtest"
 	"github.com/hubbub-mq/hubbub/hub/message"
+	"github.com/hubbub-mq/hubbub/hub/store"
 	"github.com/hubbub-mq/hubbub/transports/bridge"
 	"github.com/hubbub-mq/hubbub/transports/bridge/link"
 	"github.com/hubbub-mq/hubbub/transports/bridge/uplink"
@@ -31,7 +32,10 @@ import (
 	"github.com/hubbub-mq/hubbub/transports/rest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// A call that the MQTT 3.1.1 library is stuck in ends only by its timeout.
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/hubbub-mq/hubbub/transports/bridge/mqttlink.start.func1"))
+}
 
 const (
 	patience   = time.Minute
@@ -42,6 +46,7 @@ const (
 type site struct {
 	*testing.T
 	hub    *hub.Hub
+	store  store.Store
 	admin  *hub.Conn
 	auth   *access.Authenticator
 	router *rest.Router
@@ -52,7 +57,8 @@ type site struct {
 
 func newSite(t *testing.T, tweaks ...func(*hub.Config)) *site {
 	logger := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
-	s := &site{T: t, hub: hubtest.Start(t, append(tweaks, func(c *hub.Config) { c.Logger = logger })...)}
+	s := &site{T: t}
+	s.hub = hubtest.Start(t, append(tweaks, func(c *hub.Config) { c.Logger, s.store = logger, c.Store })...)
 	s.admin = must(s.hub.Connect(hub.ConnOptions{Identity: access.Local(), Protocol: "test"}))
 	s.auth = must(access.NewAuthenticator(t.Context(), access.Config{AdminToken: adminToken, FailedLogins: 1000, Logger: logger}, s.hub))
 	s.router = rest.NewRouter(rest.Config{Hub: s.hub, Auth: s.auth, Logger: logger})

@@ -2,7 +2,6 @@ package bridge_test
 
 import (
 	"bytes"
-	"context"
 	"crypto/rand"
 	"fmt"
 	"reflect"
@@ -12,7 +11,6 @@ import (
 	"time"
 
 	"github.com/hubbub-mq/hubbub/hub"
-	"github.com/hubbub-mq/hubbub/hub/access"
 	"github.com/hubbub-mq/hubbub/hub/message"
 	"github.com/hubbub-mq/hubbub/transports/bridge"
 	"github.com/hubbub-mq/hubbub/transports/bridge/link"
@@ -176,95 +174,6 @@ func TestARingOfTwoWayBridgesMakesNoLoop(t *testing.T) {
 	}
 }
 
-func TestRepliesFindTheirWayBack(t *testing.T) {
-	edge, cloud := pair(t)
-	key := cloud.key("site", `{"publish":["site/ask/cloud", "$queue/answers"], "subscribe":["site/ask/edge"]}`)
-	edge.connect(cloud.web.URL, `"out":["ask/cloud"], "in":["ask/edge"], "remote_prefix":"site/", "token":%q`, key)
-	for _, c := range []struct {
-		asker, responder *site
-		topic            string
-	}{{edge, cloud, "ask/cloud"}, {cloud, edge, "site/ask/edge"}} {
-		c.responder.queue("asked", "ask/edge", "site/ask/cloud")
-		ctx, cancel := context.WithTimeout(t.Context(), patience)
-		defer cancel()
-		replied := make(chan *hub.Delivery, 1)
-		go func() {
-			reply, _ := c.asker.admin.Request(ctx, &message.Message{Topic: c.topic})
-			replied <- reply
-		}()
-		c.responder.send(c.responder.take("asked", 1)[0].ReplyTo, "live")
-		if reply := <-replied; reply == nil || string(reply.Body) != "live" {
-			t.Fatalf("the reply on %s is %v", c.topic, reply)
-		}
-
-		c.asker.queue("answers")
-		c.asker.queue("private")
-		c.asker.publish(message.Message{Topic: c.topic, ReplyTo: "$queue/answers"})
-		address := c.responder.take("asked", 1)[0].ReplyTo
-		c.responder.send(strings.Replace(address, "answers", "private", 1), "misdirected")
-		c.responder.send(address, "durable")
-		c.asker.want("answers", "$queue/answers durable")
-		if q := must(c.asker.admin.Queue(t.Context(), "private")); q.Ready != 0 {
-			t.Error("a reply address led to another queue than the request named")
-		}
-		check(c.responder.admin.DeleteQueue(t.Context(), "asked"))
-	}
-}
-
-func TestAReplacedSiteIsReportedAndItsMessagesAreNew(t *testing.T) {
-	for _, c := range []struct{ name, clientID, notice string }{
-		{"under its client id", "site-7", "wiped or replaced"},
-		{"as a stranger", "", "had the same credential"},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			old, cloud := pair(t)
-			const settings = `"out":["up"], "in":["down"], "client_id":%q`
-			line, address := cloud.uplink()
-			old.connect(address, settings, c.clientID)
-			line.Deaf.Store(true) // so the cloud goes on remembering this message's number
-			old.send("up", "old")
-			cloud.want("all", "up old")
-			old.stop()
-			cloud.await("it is down", func(b bridge.Description) bool { return b.State == link.Down })
-			cloud.send("down", "waiting")
-
-			fresh := newSite(t)
-			fresh.queue("down", "down")
-			fresh.put("http://"+line.Addr, settings, c.clientID)
-			fresh.send("up", "new")
-			line.Cut()
-			line.Mend()
-			cloud.want("all", "down waiting", "up new")
-			for _, s := range []*site{fresh, cloud} {
-				s.await("it is reported", func(b bridge.Description) bool { return strings.Contains(b.Notice, c.notice) })
-			}
-			if c.clientID != "" {
-				fresh.want("down", "down waiting")
-			}
-		})
-	}
-}
-
-func TestSitesWithOneConfigurationDoNotMeet(t *testing.T) {
-	first, cloud := pair(t)
-	second := newSite(t)
-	second.queue("all", "#")
-	for _, s := range []*site{first, second} {
-		s.connect(cloud.web.URL, `"in":["#"]`)
-	}
-	cloud.send("a", "for both")
-	for _, s := range []*site{first, second} {
-		s.want("all", "a for both")
-	}
-
-	first.connect(cloud.web.URL, `"in":["#"], "client_id":"same"`)
-	cloud.await("it is there", func(b bridge.Description) bool {
-		return strings.HasPrefix(b.Name, "same@") && b.State == link.Connected
-	})
-	second.put(cloud.web.URL, `"in":["#"], "client_id":"same"`)
-	second.awaitError("its own client_id")
-}
-
 func TestBatchesAreCompressedAndKeepToTheCap(t *testing.T) {
 	edge, cloud := pair(t)
 	line, address := cloud.uplink()
@@ -278,19 +187,6 @@ func TestBatchesAreCompressedAndKeepToTheCap(t *testing.T) {
 	edge.send("a", string(noise))
 	if cloud.take("all", 1); time.Since(start) < time.Second {
 		t.Errorf("a second's worth and a burst crossed in %s", time.Since(start))
-	}
-}
-
-func TestAReplyWaitsForTheLinkWhoeverGivesIt(t *testing.T) {
-	edge, cloud := pair(t)
-	edge.queue("answers")
-	edge.connect(cloud.web.URL, `"out":["ask"]`)
-	edge.publish(message.Message{Topic: "ask", ReplyTo: "$queue/answers"})
-	reply := message.Message{Topic: cloud.take("all", 1)[0].ReplyTo}
-	worker := must(cloud.hub.Connect(hub.ConnOptions{Identity: &access.Identity{Name: "worker"}, Protocol: "test"}))
-	must(hub.Await(t.Context(), func(done func(hub.Published, error)) { worker.Publish(&reply, done) }))
-	if ttl := edge.take("answers", 1)[0].TTL; ttl != 0 {
-		t.Errorf("the reply would be lost in %s", ttl)
 	}
 }
 
@@ -314,4 +210,27 @@ func TestAnUndeclaredTopicBlocksNothing(t *testing.T) {
 	edge.send("known", "2")
 	cloud.want("all", "known 2")
 	edge.wantWhy("bridge:up:invalid", "unknown", "channel")
+}
+
+func TestALeaseHeldByHandHoldsUpNothing(t *testing.T) {
+	t.Parallel()
+	cloud, edge := newSite(t), newSite(t)
+	cloud.queue("held", "held")
+	line, address := cloud.uplink()
+	line.Cut()
+	edge.put(address, `"out":["#"]`)
+	edge.send("held", "late")
+	held := must(edge.admin.Receive(t.Context(), "bridge:up", hub.ReceiveOptions{}))[0]
+	line.Mend()
+	before := edge.awaitState(link.Connected)
+	const commits = 70 // more messages than a position may hold
+	for range commits {
+		edge.publish(slices.Repeat([]message.Message{{Topic: "a"}}, message.MaxBatchItems)...)
+	}
+	edge.await("the others have crossed", func(b bridge.Description) bool { return b.Backlog == 1 })
+	edge.admin.Settle(hub.Settlement{Verb: hub.Return, Receipts: []hub.Receipt{held.Receipt}}, nil)
+	cloud.want("held", "held late")
+	if b := edge.awaitDrained(); b.LastError != before.LastError || b.Sent != commits*message.MaxBatchItems+1 {
+		t.Errorf("%+v", b)
+	}
 }

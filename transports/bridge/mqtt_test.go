@@ -7,6 +7,8 @@ import (
 	"net"
 	"net/http/httptest"
 	"reflect"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -40,6 +42,31 @@ func TestMQTTHoldsMessagesBothWaysAndEchoesNone(t *testing.T) {
 			edge.want("all", "down 5")
 			edge.send("up", "6")
 			broker.want("all", "site/down 5", "site/up 6")
+		})
+	}
+}
+
+func TestAFilterThatIsTakenOutIsUnsubscribed(t *testing.T) {
+	for _, version := range []string{"5", "3.1.1"} {
+		t.Run(version, func(t *testing.T) {
+			edge, broker := pair(t)
+			line := broker.uplinkTo(broker.serveMQTT(nil))
+			const settings = `"in":[%s], "mqtt_version":%q`
+			edge.connect("mqtt://"+line.Addr, settings, `"kept", "dropped"`, version)
+			line.Cut()
+			edge.awaitState(link.Down)
+			broker.send("kept", "1")
+			before := time.Now()
+			edge.put("mqtt://"+line.Addr, settings, `"kept"`, version)
+			edge.await("the new settings are tried", func(b bridge.Description) bool { return b.Since.After(before) })
+			line.Mend()
+			edge.awaitState(link.Connected)
+			broker.send("dropped", "2")
+			broker.send("kept", "3")
+			edge.want("all", "kept 1", "kept 3")
+			if q := must(edge.admin.Queue(t.Context(), "hub:invalid")); q.Ready > 0 {
+				t.Error("the broker still sends what was taken out")
+			}
 		})
 	}
 }
@@ -127,4 +154,22 @@ func TestOnlyAMessageThatMakesTheBrokerHangUpIsParked(t *testing.T) {
 		t.Errorf("the broker took %d: %+v", len(broker.taken), b)
 	}
 	edge.wantWhy("bridge:up:invalid", "bad", "hangs up")
+}
+
+func TestALinkThatIsCutInMidWriteEndsAtOnce(t *testing.T) {
+	t.Parallel()
+	edge, listener := newSite(t), must(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close()
+	edge.put("mqtt://"+listener.Addr().String(), `"out":["#"], "mqtt_version":"3.1.1"`)
+	conn := must(listener.Accept())
+	must(packets.ReadPacket(conn))
+	check(packets.NewControlPacket(packets.Connack).Write(conn))
+	edge.awaitState(link.Connected)
+	edge.send("a", slices.Repeat([]string{strings.Repeat("x", message.DefaultMaxBodyBytes)}, 12)...) // more than the socket holds
+	must(packets.ReadPacket(conn))
+	check(conn.Close())
+	cut := time.Now()
+	if b := edge.awaitState(link.Down); b.Since.Sub(cut) > link.AnswerTimeout/2 {
+		t.Errorf("it took %s", b.Since.Sub(cut))
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/hubbub-mq/hubbub/hub/code"
 	"github.com/hubbub-mq/hubbub/transports/bridge/hublink"
 	"github.com/hubbub-mq/hubbub/transports/bridge/link"
+	"github.com/hubbub-mq/hubbub/transports/bridge/mqttlink"
 	"github.com/hubbub-mq/hubbub/transports/envelope"
 	"github.com/hubbub-mq/hubbub/transports/rest"
 )
@@ -173,7 +174,7 @@ func (s *Service) delete(w http.ResponseWriter, r *http.Request, c *hub.Conn) er
 	if err := c.DeleteQueue(ctx, d.Queue); err != nil && !errors.Is(err, code.UnknownQueue) {
 		return err
 	}
-	for _, kind := range []string{hublink.PositionKind, recordKind} {
+	for _, kind := range []string{mqttlink.SubscriptionsKind, hublink.LedgerKind, hublink.PositionKind, recordKind} {
 		if _, found := s.config.Hub.Record(kind, d.Name); found {
 			if err := c.DeleteRecord(ctx, kind, d.Name); err != nil {
 				return err

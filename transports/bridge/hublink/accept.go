@@ -72,8 +72,8 @@ func (a *Acceptor) serve(l *link.Life, e *exchange) (err error) {
 	if e.peer.Hub == a.hub.ID() {
 		return code.BadRequest.Errorf("the bridge leads back to the same hub, or to a copy of its store; give it another hub's url")
 	}
-	name := e.peer.ClientID + identitySuffix(id)
-	leave, err := a.occupy(l, name, e.peer)
+	e.name = e.peer.ClientID + identitySuffix(id)
+	leave, err := a.occupy(l, e.name, e.peer)
 	if err != nil {
 		return err
 	}
@@ -83,25 +83,24 @@ func (a *Acceptor) serve(l *link.Life, e *exchange) (err error) {
 	}
 	defer e.own.Close()
 
-	p, err := loadPosition(a.hub, name)
-	if err == nil && p.value == nil {
-		err = a.introduce(l, e, p)
-	}
+	news, err := a.introduce(l, e)
 	if err != nil {
 		return err
 	}
-	p.meet(e.peer, "dialling")
-	e.queue, e.journal, p.bridge = link.QueueOf(name), a.journal(name), e.peer.Bridge
+	e.journal = a.journal(e.name)
 	if err := e.bind(l); err != nil {
 		return err
 	}
-	if err := e.open(l, p); err != nil {
+	if err := e.open(l, a.pool); err != nil {
 		return err
 	}
-	if err := e.socket.greet(l, a.hub, greeting{Notice: p.notice}); err != nil {
-		return err
+	if err = e.socket.greet(l, a.hub, greeting{Notice: news}); err == nil {
+		err = e.resume(l, news)
 	}
-	err = e.run(l, e.peer.MaxBytesPerSecond)
+	if err == nil {
+		err = e.run(l, e.peer.MaxBytesPerSecond)
+	}
+	l.End(err)
 	e.journal.Failed(err)
 	return err
 }
@@ -119,33 +118,41 @@ func checkGreeting(g greeting, id *access.Identity) error {
 	return err
 }
 
-// introduce looks at a new bridge's siblings. A wiped hub comes back as a stranger,
-// and all that gives it away is an absent one with its credential and bridge name.
-func (a *Acceptor) introduce(ctx context.Context, e *exchange, p *position) error {
+// introduce gives a new bridge its position, before it has a queue that nothing would list.
+//
+// A wiped hub comes back as a stranger, and all that gives it away is an absent one
+// with its credential and bridge name. If there is one, introduce returns a notice.
+func (a *Acceptor) introduce(ctx context.Context, e *exchange) (news string, err error) {
+	p, err := loadPosition(a.hub, e.name)
+	if err != nil || p.Value != nil {
+		return "", err
+	}
 	id := e.publisher.Identity()
 	suffix := identitySuffix(id)
 	siblings := slices.DeleteFunc(a.hub.RecordNames(PositionKind), func(name string) bool { return !strings.HasSuffix(name, suffix) })
 	if len(siblings) >= maxPerIdentity && !id.Admin {
-		return code.LimitReached.Errorf("one identity may have %d bridges; give each site a credential of its own", maxPerIdentity)
+		return "", code.LimitReached.Errorf("one identity may have %d bridges; give each site a credential of its own", maxPerIdentity)
 	}
 	for _, name := range siblings {
-		if old, _ := loadPosition(a.hub, name); old.bridge != e.peer.Bridge || old.hub == e.peer.Hub {
+		if old, _ := loadPosition(a.hub, name); old.bridge != e.peer.Bridge || old.from.Hub == e.peer.Hub {
 			continue
 		}
 		if q, err := e.own.Queue(ctx, link.QueueOf(name)); err == nil && q.Consumers == 0 {
-			p.report("the dialling hub is new, and the absent %[1]s had the same credential and bridge name. "+
+			news = notice("the dialling hub is new, and the absent %[1]s had the same credential and bridge name. "+
 				"If that hub was wiped, what it had not yet sent is lost, and messages wait for it until the bridge %[1]s is deleted", name)
 		}
 	}
-	return nil
+	p.notice = news
+	return news, p.save(ctx, e.own, p.code)
 }
 
 // bind makes the queue take what the dialling hub asks for.
 func (e *exchange) bind(ctx context.Context) error {
-	settings := QueueSettings(e.hub, e.queue, e.peer.In)
-	if q, err := e.own.Queue(ctx, e.queue); err == nil && slices.Equal(q.Settings.Topics, settings.Topics) {
+	queue := link.QueueOf(e.name)
+	settings := QueueSettings(e.hub, queue, e.peer.In)
+	if q, err := e.own.Queue(ctx, queue); err == nil && slices.Equal(q.Settings.Topics, settings.Topics) {
 		return nil
 	}
-	_, err := e.own.PutQueue(ctx, e.queue, settings, nil)
+	_, err := e.own.PutQueue(ctx, queue, settings, nil)
 	return err
 }

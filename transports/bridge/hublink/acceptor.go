@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/hubbub-mq/hubbub/hub"
 	"github.com/hubbub-mq/hubbub/hub/code"
 	"github.com/hubbub-mq/hubbub/transports/bridge/link"
@@ -19,6 +21,7 @@ type Acceptor struct {
 	life    context.Context
 	stop    context.CancelCauseFunc
 	running sync.WaitGroup
+	pool    *semaphore.Weighted // for the inboxes
 
 	mu       sync.Mutex
 	open     map[string]*occupant
@@ -35,6 +38,7 @@ type occupant struct {
 // NewAcceptor returns an acceptor, which must be closed before the hub.
 func NewAcceptor(h *hub.Hub, logger *slog.Logger) *Acceptor {
 	a := &Acceptor{hub: h, logger: logger, open: map[string]*occupant{}, journals: map[string]*link.Journal{}}
+	a.pool = semaphore.NewWeighted(sharedInboxBytes)
 	a.life, a.stop = context.WithCancelCause(context.Background())
 	return a
 }
@@ -62,7 +66,7 @@ func (a *Acceptor) occupy(l *link.Life, name string, peer greeting) (leave func(
 	self := &occupant{peer, l, make(chan struct{})}
 	a.mu.Lock()
 	old := a.open[name]
-	if old != nil && (old.peer.Hub != peer.Hub || old.peer.Epoch != peer.Epoch || old.peer.Bridge != peer.Bridge) {
+	if old != nil && (old.peer.storeID != peer.storeID || old.peer.Bridge != peer.Bridge) {
 		a.mu.Unlock()
 		return nil, code.Conflict.Errorf("another bridge is connected as %s; give each its own client_id or credential", name)
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/gorilla/websocket"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/hubbub-mq/hubbub/transports/bridge/link"
 	"github.com/hubbub-mq/hubbub/transports/envelope"
@@ -26,7 +27,7 @@ func Run(ctx context.Context, b *link.Bridge) error {
 		if err != nil {
 			return err
 		}
-		e := &exchange{hub: b.Hub, queue: b.Queue, journal: b.Journal, socket: newSocket(l, b.Hub, ws), export: b.Export, admit: b.Import}
+		e := &exchange{hub: b.Hub, name: b.Name, dialled: true, journal: b.Journal, socket: newSocket(l, b.Hub, ws), export: b.Export, admit: b.Import}
 		hello := greeting{Bridge: b.Name, ClientID: b.ClientID, In: b.RemoteIn(), MaxBytesPerSecond: b.MaxBytesPerSecond}
 		if err := e.socket.greet(l, b.Hub, hello); err != nil {
 			return err
@@ -40,13 +41,10 @@ func Run(ctx context.Context, b *link.Bridge) error {
 		defer e.own.Close()
 		e.publisher = e.own
 
-		p, err := loadPosition(b.Hub, b.Name)
-		if err != nil {
+		if err := e.open(l, semaphore.NewWeighted(maxInboxBytes)); err != nil {
 			return err
 		}
-		p.notice = max(p.notice, fmt.Sprintf("%.*s", maxReasonBytes, e.peer.Notice)) // the newer
-		p.meet(e.peer, "answering")
-		if err := e.open(l, p); err != nil {
+		if err := e.resume(l, fmt.Sprintf("%.*s", maxReasonBytes, e.peer.Notice)); err != nil {
 			return err
 		}
 		return e.run(l, b.MaxBytesPerSecond)
@@ -91,6 +89,9 @@ func dial(ctx context.Context, b *link.Bridge) (*websocket.Conn, error) {
 	keep()
 	if errors.Is(err, websocket.ErrBadHandshake) {
 		return nil, refusal(response)
+	}
+	if err != nil && proxy != nil {
+		return nil, fmt.Errorf("through the proxy %s: %w", proxy.Host, err)
 	}
 	return ws, err
 }

@@ -4,35 +4,32 @@
 // greetings both ends do the same: each streams its queue in compressed batches,
 // and commits the other's together with a position. So a message that is sent
 // again, since its answer was lost, is recognised however much later it comes.
+// A [mark] in each batch shows when either store has been put back from a copy.
 package hublink
 
 import (
 	"context"
 	"fmt"
 	"sync"
-	"time"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/hubbub-mq/hubbub/hub"
 	"github.com/hubbub-mq/hubbub/hub/message"
+	"github.com/hubbub-mq/hubbub/hub/seqset"
 	"github.com/hubbub-mq/hubbub/transports/bridge/link"
 )
 
-const (
-	// window is how many messages are on their way at once.
-	window = hub.MaxInternalPrefetch
-	// maxPendingBytes has room for a whole window, so that reading need not stop while the hub is full.
-	maxPendingBytes = 2 * link.WindowBytes
-	// lull is how long a link is quiet before it tells the other hub that all is settled.
-	lull = time.Second
-)
+// window is how many messages are on their way at once.
+const window = hub.MaxInternalPrefetch
 
 // An exchange is one hub's end of a link.
 type exchange struct {
 	hub     *hub.Hub
-	own     *hub.Conn // the hub's, for the queue and the position
-	queue   string
+	own     *hub.Conn // the hub's, for the queue and the records
+	name    string    // of the bridge
+	dialled bool      // this hub did
 	journal *link.Journal
 	socket  *socket
 	peer    greeting
@@ -41,35 +38,28 @@ type exchange struct {
 	export, admit func(*message.Message) error
 	publisher     *hub.Conn // whose rights incoming messages need
 
-	self      string
-	replies   replies
+	self, queue string
+	replies     replies
+
+	inbox    *inbox
+	position *position // belongs to store
+
 	out       *link.Outflow
-	position  *position // belongs to store
-	inherited position  // as earlier links left it
-	pending   chan *batch
-	room      *semaphore.Weighted
+	ledger    ledger        // belongs to send
+	confirmed atomic.Uint64 // the number of the newest mark that was answered
+	heard     link.Nudge    // an answer has come
 
-	mu     sync.Mutex
-	flight []link.Claim // sent and not answered, oldest first
+	mu       sync.Mutex
+	flight   []link.Claim // sent and not answered, oldest first
+	answered seqset.Set   // not in flight, and the other hub has not been told to forget them
 }
 
-// open takes hold of the queue and of the position.
-func (e *exchange) open(l *link.Life, p *position) (err error) {
-	e.self, e.replies, e.position = e.hub.ID(), newReplies(e.hub, e.queue), p
-	e.pending, e.room = make(chan *batch, window), semaphore.NewWeighted(maxPendingBytes)
-	if e.out, err = link.OpenOutflow(l, e.hub, e.own, e.queue, window, e.journal); err != nil {
-		return err
-	}
-	e.inherited = *p
-	before := Notice(e.hub, p.name)
-	if err = p.claim(l, e.own); err == nil && p.notice != before {
-		e.warn(p.notice)
-	}
+// open takes hold of the queue. Batches that wait to be stored borrow their memory from pool.
+func (e *exchange) open(l *link.Life, pool *semaphore.Weighted) (err error) {
+	e.self, e.queue = e.hub.ID(), link.QueueOf(e.name)
+	e.replies, e.inbox, e.heard = newReplies(e.hub, e.queue), newInbox(pool), link.NewNudge()
+	e.out, err = link.OpenOutflow(l, e.hub, e.own, e.queue, window, e.journal)
 	return err
-}
-
-func (e *exchange) warn(notice string) {
-	e.journal.Logger.Warn("a bridged hub is not as it was", "notice", notice)
 }
 
 // run exchanges messages until the link ends.
@@ -84,6 +74,8 @@ func (e *exchange) run(l *link.Life, bytesPerSecond int) error {
 	l.Go(e.receive)
 	l.Go(e.store)
 	l.Go(e.pulse)
+	defer e.closeLedger(l)
+	defer e.inbox.close()
 	return l.Wait()
 }
 

@@ -110,8 +110,7 @@ func explain(err error) error {
 }
 
 func (s *socket) greet(ctx context.Context, h *hub.Hub, g greeting) error {
-	g.Version, g.Hub, g.BodyBytes = version, h.ID(), h.Limits().BodyBytes
-	g.Epoch, g.Seq = h.Cursor().Parts()
+	g.Version, g.storeID, g.BodyBytes = version, storeOf(h), h.Limits().BodyBytes
 	text, err := json.Marshal(g)
 	if err != nil {
 		return err

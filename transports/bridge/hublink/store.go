@@ -5,102 +5,96 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/time/rate"
+
 	"github.com/hubbub-mq/hubbub/hub"
 	"github.com/hubbub-mq/hubbub/hub/code"
-	"github.com/hubbub-mq/hubbub/hub/message"
 	"github.com/hubbub-mq/hubbub/hub/seqset"
 	"github.com/hubbub-mq/hubbub/transports/bridge/link"
 )
 
+const (
+	// maxUnsettled bounds a position. A sender that keeps to its window stays far below.
+	maxUnsettled = 8 * window
+	// idleCommitsPerSecond paces the commits that store no message, which none of the hub's limits counts.
+	idleCommitsPerSecond = 10
+)
+
 func (e *exchange) takeBatch(ctx context.Context, payload []byte) error {
-	b, err := decodeBatch(payload, e.socket.maxFrameBytes)
+	p, err := readPacked(payload, e.socket.maxFrameBytes)
 	if err != nil {
 		return err
 	}
-	b.weight = min(b.weight, maxPendingBytes)
-	if err := e.room.Acquire(ctx, b.weight); err != nil {
-		return err
-	}
-	select {
-	case e.pending <- b:
-	case <-ctx.Done():
-	}
-	return nil
+	return e.inbox.put(ctx, p.bytes(), p.unpack)
 }
 
-// store commits the batches that have come. Those that came during one commit share the next.
+// store commits the batches that come.
 func (e *exchange) store(ctx context.Context) error {
+	idle := rate.NewLimiter(idleCommitsPerSecond, idleCommitsPerSecond)
 	for {
-		var all *batch
-		select {
-		case all = <-e.pending:
-		case <-ctx.Done():
-			return nil
-		}
-		refusals := e.judge(nil, all)
-		for len(e.pending) > 0 && len(all.messages) < message.MaxBatchItems {
-			b := <-e.pending
-			refusals = e.judge(refusals, b)
-			all.seqs, all.messages = append(all.seqs, b.seqs...), append(all.messages, b.messages...)
-			all.floor, all.weight = min(all.floor, b.floor), all.weight+b.weight
-		}
-		if err := e.commit(ctx, all, refusals); err != nil {
+		b, err := e.inbox.take(ctx)
+		if err != nil {
 			return err
 		}
-		e.room.Release(all.weight)
+		e.position.from, e.position.held = e.peer.storeID, b.mark
+		for _, seq := range b.settled {
+			e.position.stored.Remove(seq)
+		}
+		refusals := e.judge(b)
+		for more := true; more; more = len(refusals) > 0 {
+			n, err := e.commit(ctx, b, refusals)
+			if err == nil && !slices.Contains(refusals[:n], nil) {
+				err = idle.Wait(ctx)
+			}
+			if err != nil {
+				return err
+			}
+			b.seqs, b.messages, refusals = b.seqs[n:], b.messages[n:], refusals[n:]
+		}
+		e.inbox.release(b.share)
 	}
 }
 
-// judge readdresses b's messages, and appends for each the reason not to store it, or nil.
-func (e *exchange) judge(refusals []error, b *batch) []error {
+// judge readdresses b's messages, and returns for each the reason not to store it, or nil.
+func (e *exchange) judge(b *batch) []error {
+	refusals := make([]error, len(b.messages))
 	for i := range b.messages {
-		var err error
-		// One below the floor was settled or purged while it waited to be sent.
-		if m := &b.messages[i]; b.seqs[i] < b.floor || slices.Contains(m.Via, e.self) {
-			err = link.ErrSeen
+		if m := &b.messages[i]; slices.Contains(m.Via, e.self) {
+			refusals[i] = link.ErrSeen
 		} else if m.Sender = e.queue; !e.replies.arriving(m) {
-			err = e.admit(m)
+			refusals[i] = e.admit(m)
 		}
-		refusals = append(refusals, err)
 	}
 	return refusals
 }
 
-// commit stores and answers b's messages, in as few commits as the hub allows.
-func (e *exchange) commit(ctx context.Context, b *batch, refusals []error) error {
+// commit stores and answers as many of b's messages as the hub takes at once, and returns how many.
+func (e *exchange) commit(ctx context.Context, b *batch, refusals []error) (int, error) {
 	var fresh seqset.Set
+	distinct := len(b.seqs)
 	for i, seq := range b.seqs {
-		if e.inherited.mistakes(seq, &b.messages[i]) {
-			e.inherited = position{}
-			e.position.forget(seq)
-			e.position.report(restored, e.position.role)
-			e.warn(e.position.notice)
-		}
-		if e.position.stored.Has(seq) || refusals[i] == nil && !fresh.Add(seq) {
+		if e.position.stored.Has(seq) {
 			refusals[i] = link.ErrSeen
+		} else if !fresh.Add(seq) { // its lease ran out, and what to answer depends on the first copy
+			distinct = i
+			break
 		}
+	}
+	if e.position.stored.Len()+fresh.Len() > maxUnsettled {
+		return 0, code.LimitReached.Errorf("the other hub sends messages and settles none")
 	}
 	intake := link.Intake{Conn: e.publisher, Journal: e.journal, Stalled: func(why error) {
+		e.inbox.stall()
 		_ = e.socket.write(ctx, fmt.Appendf([]byte{framePulse}, "%.*s", maxReasonBytes, why)) // reading fails too
 	}}
-	for seqs, messages := b.seqs, b.messages; ; {
-		var next *position
-		n, err := intake.Store(ctx, messages, refusals, func(n int) hub.RecordChange {
-			next = e.position.after(b.floor, seqs[:n], messages, refusals)
-			return next.change()
-		})
-		if err != nil {
-			return err
-		}
-		if e.position = next; next.stored.Len() > maxUnsettled {
-			return code.LimitReached.Errorf("the other hub sends messages and settles none")
-		}
-		if err := e.socket.write(ctx, encodeAnswer(refusals[:n])); err != nil || n == len(messages) {
-			return err
-		}
-		seqs, messages, refusals = seqs[n:], messages[n:], refusals[n:]
+	var next *position
+	n, err := intake.Store(ctx, b.messages[:distinct], refusals, func(n int) hub.RecordChange {
+		next = e.position.with(b.seqs[:n], refusals)
+		return next.change(next.code)
+	})
+	if err != nil {
+		return 0, err
 	}
+	e.position = next
+	return n, e.socket.write(ctx, encodeAnswer(b.mark.number, refusals[:n]))
 }
-
-// maxUnsettled bounds a position. A sender that keeps to its window stays far below.
-const maxUnsettled = 8 * window

@@ -1,11 +1,7 @@
 package hublink
 
 import (
-	"encoding/binary"
 	"errors"
-	"sync"
-
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/hubbub-mq/hubbub/hub/code"
 	"github.com/hubbub-mq/hubbub/hub/codec"
@@ -13,12 +9,13 @@ import (
 	"github.com/hubbub-mq/hubbub/transports/bridge/link"
 )
 
-// version changes with anything in this file, or with the coding of a message.
+// version changes with the coding of any frame, or of a message.
 const version = 1
 
 // A frame is one WebSocket message, and starts with its kind.
 const (
 	frameGreeting = 'G' // JSON; the first each way
+	frameAccount  = 'C' // the second each way
 	frameBatch    = 'B'
 	frameAnswer   = 'A'
 	framePulse    = 'P' // a sign of life, with any reason why the sender cannot store
@@ -37,11 +34,9 @@ var errMalformed = code.BadRequest.Errorf("the other hub sent something that is 
 
 // A greeting introduces a hub. The one that dials goes first.
 type greeting struct {
-	Version   int    `json:"version"`
-	Hub       string `json:"hub"`
-	Epoch     uint64 `json:"epoch"`
-	Seq       uint64 `json:"seq"` // of its newest message
-	BodyBytes int    `json:"body_bytes"`
+	storeID
+	Version   int `json:"version"`
+	BodyBytes int `json:"body_bytes"`
 
 	// From the hub that dials.
 	Bridge            string   `json:"bridge,omitempty"`
@@ -54,91 +49,28 @@ type greeting struct {
 	Error  string `json:"error,omitempty"`
 }
 
-// A batch is the next messages of the sender's queue.
-type batch struct {
-	floor    uint64 // the sender has settled all below it, on disk
-	seqs     []uint64
-	messages []message.Message
-	weight   int64 // about what it takes in memory
-}
-
-var (
-	compressor = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(batchBytes)) // the options are valid
-		return e
-	})
-	decompressor = sync.OnceValue(func() *zstd.Decoder {
-		d, _ := zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true))
-		return d
-	})
-)
-
-// fitting returns how many of the parcels make a batch, now that prefixes and headers have made them larger.
-func fitting(parcels []link.Parcel) int {
-	bytes := 0
-	for i := range parcels {
-		if bytes += parcels[i].Size(); bytes > batchBytes && i > 0 {
-			return i
-		}
+// codeSeqs codes up to limit numbers, as steps from one to the next.
+func codeSeqs(c *codec.Coder, seqs *[]uint64, limit int) {
+	if n := c.Len(len(*seqs)); n > limit {
+		c.Fail()
+	} else if c.Reading() {
+		*seqs = make([]uint64, n)
 	}
-	return len(parcels)
-}
-
-func encodeBatch(floor uint64, parcels []link.Parcel) []byte {
-	size := 16
-	for i := range parcels {
-		size += parcels[i].Size() + 32
-	}
-	w := codec.Writer(make([]byte, 0, size))
-	codec.Int(&w, &floor)
-	w.Len(len(parcels))
 	var previous uint64
-	for i := range parcels {
-		step := parcels[i].Seq - previous // wraps around for a redriven message
-		codec.Int(&w, &step)
-		previous = parcels[i].Seq
-		parcels[i].Code(&w)
+	for i, seq := range *seqs {
+		step := seq - previous // wraps around for a redriven message
+		codec.Int(c, &step)
+		previous += step
+		(*seqs)[i] = previous
 	}
-	frame := binary.AppendUvarint(append(make([]byte, 0, size/2), frameBatch), uint64(len(w.Buffer())))
-	return compressor().EncodeAll(w.Buffer(), frame)
 }
 
-func decodeBatch(payload []byte, maxBytes int) (*batch, error) {
-	size, n := binary.Uvarint(payload)
-	if n <= 0 || size > uint64(maxBytes) {
-		return nil, errMalformed
-	}
-	plain, err := decompressor().DecodeAll(payload[n:], make([]byte, 0, size))
-	if err != nil {
-		return nil, errMalformed
-	}
-	r, b := codec.Reader(plain), new(batch)
-	codec.Int(&r, &b.floor)
-	count := r.Len(0)
-	if count > message.MaxBatchItems {
-		return nil, errMalformed
-	}
-	const structBytes, partBytes = 256, 32
-	b.seqs, b.messages, b.weight = make([]uint64, count), make([]message.Message, count), int64(size)
-	var seq, step uint64
-	for i := range count {
-		codec.Int(&r, &step)
-		seq += step
-		m := &b.messages[i]
-		m.Code(&r)
-		b.seqs[i], b.weight = seq, b.weight+int64(structBytes+partBytes*(len(m.Headers)+len(m.Via)))
-	}
-	if r.Err() != nil {
-		return nil, errMalformed
-	}
-	return b, nil
-}
-
-// An answer says what became of the oldest messages that have had none: for
-// each it has the reason why it was refused, or nothing if it is stored.
-func encodeAnswer(refusals []error) []byte {
+// An answer says which mark is stored, and what became of the oldest messages that
+// have had none: for each it has the reason why it was refused, or nothing if it is stored.
+func encodeAnswer(held uint64, refusals []error) []byte {
 	w := codec.Writer([]byte{frameAnswer})
 	count := len(refusals)
+	codec.Int(&w, &held)
 	codec.Int(&w, &count)
 	for i, err := range refusals {
 		if err != nil && !errors.Is(err, link.ErrSeen) {
@@ -151,23 +83,24 @@ func encodeAnswer(refusals []error) []byte {
 	return w.Buffer()
 }
 
-func decodeAnswer(payload []byte) (outcomes []error, err error) {
+func decodeAnswer(payload []byte) (held uint64, outcomes []error, err error) {
 	r := codec.Reader(payload)
 	var count, i uint64
+	codec.Int(&r, &held)
 	if codec.Int(&r, &count); count > message.MaxBatchItems {
-		return nil, errMalformed
+		return 0, nil, errMalformed
 	}
 	outcomes = make([]error, count)
 	for len(r.Buffer()) > 0 {
 		var reason string
 		codec.Int(&r, &i)
 		if r.StringView(&reason); i >= count {
-			return nil, errMalformed
+			return 0, nil, errMalformed
 		}
 		outcomes[i] = errors.New("the other hub refused it: " + reason)
 	}
 	if r.Err() != nil {
-		return nil, errMalformed
+		return 0, nil, errMalformed
 	}
-	return outcomes, nil
+	return held, outcomes, nil
 }

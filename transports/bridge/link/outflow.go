@@ -16,6 +16,10 @@ import (
 const (
 	// WindowBytes bounds what a link holds unsettled. The rest stays on disk.
 	WindowBytes = 16 << 20
+	// readyBytes bounds the part of that which is in memory, as it has yet to be sent.
+	readyBytes = 1 << 20
+	// parcelBytes is about what a parcel takes besides its message's bytes.
+	parcelBytes = 320
 	chunkBytes  = 32 << 10
 )
 
@@ -46,17 +50,18 @@ type Outflow struct {
 	queue   string
 	journal *Journal
 	path    []string // this hub alone
-	arrived chan struct{}
+	arrived Nudge
 
 	mu      sync.Mutex
 	waiting []Parcel
+	ready   int    // bytes that waiting takes
 	held    int    // bytes, until they are settled
 	chunk   []byte // what the newest parcels point into
 }
 
 // OpenOutflow leases up to window messages at a time, until conn is closed.
 func OpenOutflow(l *Life, h *hub.Hub, conn *hub.Conn, queue string, window int, j *Journal) (*Outflow, error) {
-	o := &Outflow{life: l, conn: conn, queue: queue, journal: j, path: []string{h.ID()}, arrived: make(chan struct{}, 1)}
+	o := &Outflow{life: l, conn: conn, queue: queue, journal: j, path: []string{h.ID()}, arrived: NewNudge()}
 	consumer, err := conn.Consume(l, queue, hub.ConsumeOptions{Prefetch: window}, (*receiver)(o))
 	if errors.Is(err, code.UnknownQueue) {
 		return nil, code.UnknownQueue.Errorf("the queue %s was deleted; put the bridge again to make it anew", queue)
@@ -80,7 +85,7 @@ type receiver Outflow
 func (o *receiver) Deliver(d *hub.Delivery) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.held >= WindowBytes {
+	if o.held >= WindowBytes || o.ready >= readyBytes {
 		return false
 	}
 	o.waiting = append(o.waiting, Parcel{Message: d.Message, Claim: Claim{receipt: d.Receipt, bytes: d.Size()}})
@@ -90,11 +95,8 @@ func (o *receiver) Deliver(d *hub.Delivery) bool {
 	if p.ID, p.Delay = d.MessageID(), 0; d.TTL > 0 || d.Expired() {
 		p.expires = time.Now().Add(d.TTL)
 	}
-	o.held += p.bytes
-	select {
-	case o.arrived <- struct{}{}:
-	default:
-	}
+	o.held, o.ready = o.held+p.bytes, o.ready+p.bytes+parcelBytes
+	o.arrived.Send()
 	return true
 }
 
@@ -120,6 +122,7 @@ func (o *receiver) Ended(err error)     { o.life.End(err) }
 func (o *Outflow) Next(ctx context.Context, maxBytes int, far string, prepare func(*message.Message) error) ([]Parcel, error) {
 	for {
 		taken, now := o.take(maxBytes), time.Now()
+		o.conn.Wake()
 		ready := taken[:0]
 		var claims []Claim
 		var outcomes []error
@@ -139,10 +142,8 @@ func (o *Outflow) Next(ctx context.Context, maxBytes int, far string, prepare fu
 			return ready, nil
 		}
 		if len(taken) == 0 {
-			select {
-			case <-o.arrived:
-			case <-ctx.Done():
-				return nil, context.Cause(ctx)
+			if err := o.arrived.Wait(ctx); err != nil {
+				return nil, err
 			}
 		}
 	}
@@ -156,6 +157,7 @@ func (o *Outflow) take(maxBytes int) []Parcel {
 		if bytes += o.waiting[n].bytes; bytes > maxBytes && n > 0 {
 			break
 		}
+		o.ready -= o.waiting[n].bytes + parcelBytes
 	}
 	taken := o.waiting[:n:n]
 	if o.waiting = o.waiting[n:]; len(o.waiting) == 0 {

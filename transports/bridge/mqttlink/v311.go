@@ -3,6 +3,7 @@ package mqttlink
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -49,7 +50,7 @@ func dial311(l *link.Life, b *link.Bridge, arrive func(link.Arrival)) (link.Brok
 	if err := wait(l, k.client.Connect()); err != nil {
 		return nil, fmt.Errorf("the broker refuses the connection%s: %w", hint, err)
 	}
-	if err := k.subscribe(l, b.RemoteIn()); err != nil {
+	if err := resubscribe(l, b, k); err != nil {
 		l.End(err)
 		k.Close()
 		return nil, err
@@ -64,19 +65,39 @@ func echoes(b *link.Bridge) bool {
 	})
 }
 
-func (k broker311) subscribe(ctx context.Context, filters []string) error {
-	ctx, cancel := context.WithTimeout(ctx, link.HandshakeTimeout)
-	defer cancel()
-	for _, filter := range filters {
-		token := k.client.Subscribe(filter, 1, nil)
-		if err := wait(ctx, token); err != nil {
-			return fmt.Errorf("subscribing to %s: %w", filter, err)
-		}
-		if token.(*paho.SubscribeToken).Result()[filter] >= firstFailure {
-			return fmt.Errorf("the broker refuses a subscription to %s", filter)
-		}
+func (k broker311) subscribe(ctx context.Context, filter string) error {
+	token, err := start(ctx, func() paho.Token { return k.client.Subscribe(filter, 1, nil) })
+	if err == nil {
+		err = wait(ctx, token)
 	}
-	return nil
+	if err == nil && token.(*paho.SubscribeToken).Result()[filter] >= firstFailure {
+		return errors.New("the broker refuses it")
+	}
+	return err
+}
+
+func (k broker311) unsubscribe(ctx context.Context, filter string) error {
+	token, err := start(ctx, func() paho.Token { return k.client.Unsubscribe(filter) })
+	if err != nil {
+		return err
+	}
+	return wait(ctx, token)
+}
+
+// start makes a call that hands the library a packet. If the connection is lost meanwhile, such a
+// call blocks until its write timeout and nothing can wake it. It is left to that, so that the link can end.
+func start(ctx context.Context, call func() paho.Token) (paho.Token, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	started := make(chan paho.Token, 1)
+	go func() { started <- call() }()
+	select {
+	case token := <-started:
+		return token, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 func wait(ctx context.Context, token paho.Token) error {
@@ -89,7 +110,10 @@ func wait(ctx context.Context, token paho.Token) error {
 }
 
 func (k broker311) Send(ctx context.Context, m *message.Message) link.Confirm {
-	token := k.client.Publish(m.Topic, 1, m.Retain, m.Body)
+	token, err := start(ctx, func() paho.Token { return k.client.Publish(m.Topic, 1, m.Retain, m.Body) })
+	if err != nil {
+		return link.Answered(err)
+	}
 	return func(ctx context.Context) error { return wait(ctx, token) }
 }
 

@@ -101,17 +101,25 @@ func (k *broker5) agree(ctx context.Context, b *link.Bridge, limits *paho.Connac
 	if limits != nil && limits.MaximumPacketSize != nil {
 		k.maxPacketBytes = int64(*limits.MaximumPacketSize)
 	}
-	for _, filter := range b.RemoteIn() {
-		suback, err := k.client.Subscribe(ctx, &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{
-			{Topic: filter, QoS: 1, NoLocal: true, RetainAsPublished: true, RetainHandling: retainedIfNew},
-		}})
-		if err != nil && suback != nil {
-			return fmt.Errorf("the broker refuses a subscription to %s: %s", filter, (&packets.Suback{Reasons: suback.Reasons}).Reason(0))
-		} else if err != nil {
-			return fmt.Errorf("subscribing to %s: %w", filter, err)
-		}
+	return resubscribe(ctx, b, k)
+}
+
+func (k *broker5) subscribe(ctx context.Context, filter string) error {
+	suback, err := k.client.Subscribe(ctx, &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{
+		{Topic: filter, QoS: 1, NoLocal: true, RetainAsPublished: true, RetainHandling: retainedIfNew},
+	}})
+	if err != nil && suback != nil {
+		return fmt.Errorf("the broker refuses it: %s", (&packets.Suback{Reasons: suback.Reasons}).Reason(0))
 	}
-	return nil
+	return err
+}
+
+func (k *broker5) unsubscribe(ctx context.Context, filter string) error {
+	unsuback, err := k.client.Unsubscribe(ctx, &paho.Unsubscribe{Topics: []string{filter}})
+	if unsuback != nil {
+		return nil // a broker refuses for a filter that the bridge could not subscribe to either
+	}
+	return err
 }
 
 func (k *broker5) Send(ctx context.Context, m *message.Message) link.Confirm {
