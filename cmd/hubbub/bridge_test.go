@@ -3,6 +3,8 @@ package main_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -184,6 +186,25 @@ func TestAnEdgePutBackFromACopyOfItsFilesLosesNoNewMessage(t *testing.T) {
 				t.Errorf("%+v", b)
 			}
 		})
+	}
+}
+
+func TestABridgeAsksTheProxyOfTheEnvironment(t *testing.T) {
+	t.Parallel()
+	var asked atomic.Value
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		asked.Store(r.Method + " " + r.Host + " " + r.Header.Get("Proxy-Authorization"))
+		w.WriteHeader(http.StatusProxyAuthRequired)
+	}))
+	defer proxy.Close()
+	edge := hubbubtest.Start(t)
+	edge.Env = []string{"HTTPS_PROXY=" + strings.Replace(proxy.URL, "//", "//u:hush@", 1), "NO_PROXY=", "no_proxy="}
+	edge.Restart()
+	far := strings.Replace(edge.URL, "http://127.0.0.1", "hub.localhost", 1) // localhost itself is never proxied
+	edge.As("").Must("PUT", "/v1/bridges/cloud", `{"url":"https://`+far+`", "out":["up"]}`, nil)
+	b := awaitBridge(t, edge, "it is down", func(b bridge.Description) bool { return b.State == link.Down })
+	if asked.Load() != "CONNECT "+far+" Basic dTpodXNo" || !strings.Contains(b.LastError, "through the proxy 127.0.0.1") || strings.Contains(b.LastError+edge.Log(), "hush") {
+		t.Errorf("the proxy was asked %q, and the error is %q", asked.Load(), b.LastError)
 	}
 }
 

@@ -123,7 +123,7 @@ func TestABridgeToMosquittoCarriesBothWays(t *testing.T) {
 
 func TestABridgeToRabbitMQCarriesBothWays(t *testing.T) {
 	t.Parallel()
-	address := startRabbitMQ(t)
+	address, secureAddress, certificate := startRabbitMQ(t)
 	conn, err := rabbit.Dial("amqp://guest:guest@" + address)
 	ok(t, err)
 	defer conn.Close()
@@ -170,10 +170,14 @@ func TestABridgeToRabbitMQCarriesBothWays(t *testing.T) {
 	}
 	h.await("what no queue took is parked", func(b bridge.Description) bool { return b.Invalid == 1 && b.Backlog == 0 })
 
-	h.put("amqp", `"out":["up/#"], "username":"guest", "token":"guest", "target":"/queues/up"`)
-	h.await("it is connected again", isConnected)
+	secure := `{"url":"amqps://guest:guest@` + secureAddress + `", "out":["up/#"], "target":"/queues/up", "in":["down/#"], "source":"/queues/down", "ca":%q}`
+	h.Must("PUT", "/v1/bridges/b", fmt.Sprintf(secure, ""), nil)
+	h.await("the certificate is not trusted", func(b bridge.Description) bool { return strings.Contains(b.LastError, "unknown authority") })
+	h.Must("PUT", "/v1/bridges/b", fmt.Sprintf(secure, certificate), nil)
 	h.Must("POST", "/v1/topics/up/n", "direct", nil)
 	next("direct")
+	ok(t, channel.Publish("amq.topic", "down.n", false, false, rabbit.Publishing{}))
+	h.await("one has come in over TLS", func(b bridge.Description) bool { return b.Received == bridged+1 })
 	if q, err := channel.QueueDeclarePassive("down", true, false, false, false, nil); err != nil || q.Messages > 0 {
 		t.Errorf("RabbitMQ still holds %d messages that the hub has: %v", q.Messages, err)
 	}

@@ -3,7 +3,11 @@
 package interop
 
 import (
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
 	"net"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -54,10 +58,14 @@ func startMosquitto(t *testing.T, config string) (address string) {
 	return serve(t, port, exec.CommandContext(t.Context(), "mosquitto", "-c", path))
 }
 
-func startRabbitMQ(t *testing.T) (address string) {
+// startRabbitMQ returns its plain address, and one with TLS and the PEM certificate to trust that by.
+func startRabbitMQ(t *testing.T) (address, secureAddress, certificate string) {
 	program, err := exec.LookPath("rabbitmq-server")
 	ok(t, err)
-	dir, ports := t.TempDir(), freePorts(t, 3)
+	dir, ports := t.TempDir(), freePorts(t, 4)
+	certificate, key := testCertificate(t)
+	config := fmt.Sprintf("listeners.tcp.1 = 127.0.0.1:%s\nlisteners.ssl.1 = 127.0.0.1:%s\nssl_options.certfile = %s\nssl_options.keyfile = %s\n",
+		ports[0], ports[3], writeFile(t, dir, "cert.pem", certificate), writeFile(t, dir, "key.pem", key))
 	// Erlang would leave its port mapper behind as a daemon. One that is running already stays in the group.
 	server := exec.CommandContext(t.Context(), "sh", "-c", `epmd & exec "$0"`, program)
 	server.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -69,7 +77,17 @@ func startRabbitMQ(t *testing.T) (address string) {
 		"RABBITMQ_MNESIA_BASE=" + filepath.Join(dir, "data"), "RABBITMQ_LOG_BASE=" + dir,
 		"RABBITMQ_CONF_ENV_FILE=" + writeFile(t, dir, "env.conf", ""),
 		"RABBITMQ_ENABLED_PLUGINS_FILE=" + writeFile(t, dir, "plugins", "[]."),
-		"RABBITMQ_CONFIG_FILE=" + writeFile(t, dir, "rabbitmq.conf", "listeners.tcp.1 = 127.0.0.1:"+ports[0]+"\n"),
+		"RABBITMQ_CONFIG_FILE=" + writeFile(t, dir, "rabbitmq.conf", config),
 	}
-	return serve(t, ports[0], server)
+	return serve(t, ports[0], server), "127.0.0.1:" + ports[3], certificate
+}
+
+// testCertificate returns httptest's certificate for 127.0.0.1 and its key, as PEM.
+func testCertificate(t *testing.T) (certificate, key string) {
+	issuer := httptest.NewTLSServer(nil)
+	issuer.Close()
+	private, err := x509.MarshalPKCS8PrivateKey(issuer.TLS.Certificates[0].PrivateKey)
+	ok(t, err)
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: issuer.Certificate().Raw})),
+		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}))
 }
