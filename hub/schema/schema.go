@@ -4,7 +4,6 @@
 package schema
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -35,9 +34,9 @@ func Compile(doc []byte) (*Schema, error) {
 	if len(doc) > MaxBytes {
 		return nil, code.TooLarge.Errorf("the schema is %d bytes long; the limit is %d", len(doc), MaxBytes)
 	}
-	parsed, err := jsonschema.UnmarshalJSON(bytes.NewReader(doc))
+	parsed, err := parse(doc)
 	if err != nil {
-		return nil, code.BadRequest.Errorf("the schema is not JSON: %w", err)
+		return nil, code.BadRequest.Errorf("the schema %w", err)
 	}
 	compiler := jsonschema.NewCompiler()
 	compiler.DefaultDraft(jsonschema.Draft2020)
@@ -65,9 +64,9 @@ func refuse(err error) error {
 
 // Check returns a [code.InvalidMessage] that says where body breaks the schema.
 func (s *Schema) Check(body []byte) error {
-	parsed, err := jsonschema.UnmarshalJSON(bytes.NewReader(body))
+	parsed, err := parse(body)
 	if err != nil {
-		return code.InvalidMessage.Errorf("the body is not JSON: %w", err)
+		return code.InvalidMessage.Errorf("the body %w", err)
 	}
 	if err := s.compiled.Validate(parsed); err != nil {
 		return code.InvalidMessage.Errorf("the body does not fit the schema: %s", explain(err))

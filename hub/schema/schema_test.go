@@ -58,3 +58,29 @@ func TestBadSchemaIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatTheValidatorCannotWeighIsRefused(t *testing.T) {
+	s, err := schema.Compile([]byte(`{"items": {"minimum": 0, "additionalProperties": {"minimum": 0}}, "uniqueItems": true}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := s.Check([]byte(`[1.7976931348623157E+308, 5e-324, 123456789012345678901234567890, "1e9999999"]`)); err != nil {
+		t.Error(err)
+	}
+	for body, want := range map[string]string{
+		`[1e9999999]`:              "number",
+		`[{"a": 1E-9999999}]`:      "number",
+		`[1e99999999999999999999]`: "number",
+		strings.Repeat("[", 200) + strings.Repeat("]", 200): "nested",
+		`[1e999999]`:                             "number",
+		`[` + strings.Repeat("7", 100_000) + `]`: "number",
+		"[\"\xff\"]":                             "UTF-8",
+	} {
+		if err := s.Check([]byte(body)); !errors.Is(err, code.InvalidMessage) || !strings.Contains(err.Error(), want) || len(err.Error()) > 200 {
+			t.Errorf("%.40q: got %.300v, want a short error with %q", body, err, want)
+		}
+	}
+	if _, err := schema.Compile([]byte(`{"multipleOf": 1e9999999}`)); !errors.Is(err, code.BadRequest) {
+		t.Errorf("in a schema: %v", err)
+	}
+}
