@@ -82,7 +82,8 @@ func (a *Authenticator) LocalMode() bool {
 }
 
 // Authenticate returns the identity that c proves. It refuses with
-// [code.Unauthorized], or [code.LimitReached] after too many wrong guesses.
+// [code.Unauthorized], or [code.LimitReached] after too many wrong guesses, or
+// [code.Unavailable] if the identity provider's keys are needed and cannot be had.
 func (a *Authenticator) Authenticate(ctx context.Context, c Credentials) (*Identity, error) {
 	id, err := a.identify(ctx, c)
 	if err == nil && a.config.OnLogin != nil {
@@ -164,7 +165,7 @@ func (a *Authenticator) refuse(c Credentials, try attempt, cause error) error {
 			"address", c.RemoteAddr, "name", a.knownName(c), "reason", cause)
 		return cause
 	}
-	if errors.Is(cause, errNoCredential) || errors.Is(cause, errExpired) {
+	if errors.Is(cause, errNoCredential) || errors.Is(cause, errExpired) || errors.Is(cause, errNoJWKS) {
 		return cause // not a guess, and the client needs to hear what to do
 	}
 	return a.failures.refusal()

@@ -12,9 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/MicahParks/keyfunc/v3"
 	"github.com/golang-jwt/jwt/v5"
-	"golang.org/x/time/rate"
+	"github.com/segmentio/encoding/json"
 
 	"github.com/hubbub-mq/hubbub/hub/code"
 )
@@ -22,10 +21,7 @@ import (
 const (
 	defaultAudience = "hubbub"
 	clockSkew       = time.Minute // by which the issuer's clock may be ahead; expiry is exact
-
-	jwksRefresh = 5 * time.Minute // how long a withdrawn signing key is still trusted
-	jwksRetry   = 2 * time.Second // between fetches that unknown key ids cause
-	jwksTimeout = 5 * time.Second
+	lastYear        = 9999        // that RFC 3339 can write
 )
 
 var (
@@ -88,6 +84,14 @@ type claims struct {
 	Admin bool `json:"hubbub_admin,omitempty"`
 }
 
+// UnmarshalJSON minds the case of names (RFC 7519, section 7.3). The standard
+// decoder would take a claim "SUB" or "Publish", which is someone else's, for ours.
+func (c *claims) UnmarshalJSON(data []byte) error {
+	type plain claims
+	_, err := json.Parse(data, (*plain)(c), json.DontMatchCaseInsensitiveStructFields)
+	return err
+}
+
 // Sign returns a token, made with c.Secret, that proves id until id.Expires.
 func (c JWTConfig) Sign(id Identity) (string, error) {
 	if err := cmp.Or(CheckJWTSecret(c.Secret), id.Grants.Check()); err != nil {
@@ -111,11 +115,10 @@ func looksLikeJWT(secret string) bool {
 type jwtVerifier struct {
 	config JWTConfig
 	parser *jwt.Parser
-	jwks   keyfunc.Keyfunc
+	jwks   *jwks
 }
 
-// newJWTVerifier returns nil if config accepts no tokens. A provider that is
-// down does not keep the hub from starting: its keys are fetched when needed.
+// newJWTVerifier returns nil if config accepts no tokens.
 func newJWTVerifier(ctx context.Context, config JWTConfig, logger *slog.Logger) (*jwtVerifier, error) {
 	if !config.enabled() {
 		return nil, nil
@@ -128,19 +131,8 @@ func newJWTVerifier(ctx context.Context, config JWTConfig, logger *slog.Logger) 
 	if config.JWKSURL != "" {
 		algorithms = slices.Concat(algorithms, jwksAlgorithms)
 		var err error
-		v.jwks, err = keyfunc.NewDefaultOverrideCtx(ctx, []string{config.JWKSURL}, keyfunc.Override{
-			HTTPTimeout:       jwksTimeout,
-			RateLimitWaitMax:  jwksTimeout, // bounds the fetch as well as the wait for it
-			RefreshInterval:   jwksRefresh,
-			RefreshUnknownKID: rate.NewLimiter(rate.Every(jwksRetry), 1),
-			RefreshErrorHandlerFunc: func(address string) func(context.Context, error) {
-				return func(_ context.Context, err error) {
-					logger.Warn("cannot fetch the JWKS; keeping the keys last seen", "url", address, "error", err)
-				}
-			},
-		})
-		if err != nil {
-			return nil, fmt.Errorf("jwks-url: %w", err)
+		if v.jwks, err = newJWKS(ctx, config.JWKSURL, logger); err != nil {
+			return nil, err
 		}
 	}
 	options := []jwt.ParserOption{
@@ -159,15 +151,19 @@ func (v *jwtVerifier) verify(ctx context.Context, token string) (*Identity, erro
 		if slices.Contains(secretAlgorithms, t.Method.Alg()) {
 			return []byte(v.config.Secret), nil
 		}
-		return v.jwks.KeyfuncCtx(ctx)(t)
+		return v.jwks.keyFor(ctx, t)
 	})
 	switch {
 	case errors.Is(err, jwt.ErrTokenExpired):
 		return nil, expired(c.ExpiresAt.Time)
+	case errors.Is(err, errNoJWKS):
+		return nil, errNoJWKS
 	case errors.Is(err, jwt.ErrTokenUnverifiable):
 		return nil, code.Unauthorized.Errorf("the JWT was refused: the hub knows no signing key for its kid and alg")
 	case err != nil:
 		return nil, code.Unauthorized.Errorf("the JWT was refused: %.200s", err.Error()) // it may quote the token
+	case c.ExpiresAt.UTC().Year() > lastYear:
+		return nil, code.Unauthorized.Errorf("the JWT's exp is after the year %d; give it in seconds, not milliseconds", lastYear)
 	case v.config.Audience == "" && len(c.Audience) > 0 && !slices.Contains(c.Audience, defaultAudience):
 		return nil, code.Unauthorized.Errorf("the JWT is meant for the audience %.100q; set jwt-audience if that is this hub", c.Audience[0])
 	}

@@ -24,7 +24,9 @@ func sign(t *testing.T, method jwt.SigningMethod, kid string, key any, changes j
 	maps.Copy(claims, changes)
 	maps.DeleteFunc(claims, func(_ string, value any) bool { return value == nil })
 	unsigned := jwt.NewWithClaims(method, claims)
-	unsigned.Header["kid"] = kid
+	if kid != "" {
+		unsigned.Header["kid"] = kid
+	}
 	signed, err := unsigned.SignedString(key)
 	if err != nil {
 		t.Fatal(err)
@@ -40,11 +42,15 @@ func TestJWTIsCheckedInFull(t *testing.T) {
 	if id := d.admits(with(jwt.MapClaims{"admin": true}), "ada"); id.Admin || id.Expires.IsZero() || id.CheckPublish("user/ada") != nil {
 		t.Errorf("got %+v", id)
 	}
+	if id := d.admits(with(jwt.MapClaims{"Hubbub_Admin": true, "Subscribe": []string{"#"}}), "ada"); id.Admin || id.CheckSubscribe("a") == nil {
+		t.Errorf("claims in another case gave %+v", id)
+	}
 	d.refuses(with(jwt.MapClaims{"exp": time.Now().Unix() - 1}), code.Unauthorized, "expired")
 	d.refuses(with(jwt.MapClaims{"exp": 1}), code.Unauthorized, "expired at 1970")
 	for want, changes := range map[string]jwt.MapClaims{
 		"exp claim is required": {"exp": nil},
 		"not valid yet":         {"nbf": time.Now().Add(time.Hour).Unix()},
+		"not milliseconds":      {"exp": time.Now().UnixMilli()},
 		"sub must be":           {"sub": nil},
 		"issuer":                {"iss": "other"},
 		"audience":              {"aud": "other"},
@@ -87,4 +93,31 @@ func TestJWKSFollowsARotation(t *testing.T) {
 	_, second := rotate("2")
 	d.admits(sign(t, jwt.SigningMethodEdDSA, "2", second, nil), "ada")
 	d.refuses(sign(t, jwt.SigningMethodEdDSA, "1", first, nil), code.Unauthorized, "no signing key")
+}
+
+func TestAProviderThatIsDownIsNoVerdictOnAToken(t *testing.T) {
+	for name, kid := range map[string]string{"with a kid": "1", "without": ""} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			public, private, _ := ed25519.GenerateKey(nil)
+			forEncryption, notForSigning, _ := ed25519.GenerateKey(nil)
+			var up atomic.Bool
+			provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				if !up.Load() {
+					w.WriteHeader(http.StatusBadGateway)
+				}
+				const key = `{"kty": "OKP", "crv": "Ed25519", "kid": %q, "use": %q, "x": %q}`
+				encode := base64.RawURLEncoding.EncodeToString
+				fmt.Fprintf(w, `{"keys": [`+key+`,`+key+`]}`, "1", "sig", encode(public), "2", "enc", encode(forEncryption))
+			}))
+			defer provider.Close()
+
+			d := newDoor(t, access.Config{JWT: access.JWTConfig{JWKSURL: provider.URL, Issuer: "idp", Audience: "hubbub"}})
+			good := sign(t, jwt.SigningMethodEdDSA, kid, private, nil)
+			d.refuses(good, code.Unavailable, "try again")
+			up.Store(true)
+			d.admits(good, "ada")
+			d.refuses(sign(t, jwt.SigningMethodEdDSA, "2", notForSigning, nil), code.Unauthorized, "no signing key")
+		})
+	}
 }
