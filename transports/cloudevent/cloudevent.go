@@ -46,17 +46,18 @@ type Event struct {
 
 // From returns m as an event. A message that was published as one keeps its
 // attributes; any other is given the id and source, and its topic as subject.
+// A "ce-" header that would make the event invalid is left out.
 func From(m *message.Message, id, source string) Event {
 	e := Event{ContentType: m.ContentType, Data: m.Body}
 	seen := map[string]bool{}
 	set := func(name, value string) {
-		if !seen[name] && isAttribute(name) {
+		if !seen[name] && checkAttribute(name, value) == nil {
 			seen[name] = true
 			e.Attributes = append(e.Attributes, message.Header{Name: name, Value: value})
 		}
 	}
 	for _, h := range m.Headers {
-		if name, ok := strings.CutPrefix(h.Name, prefix); ok && (h.Value != "" || !slices.Contains(required, name)) {
+		if name, ok := strings.CutPrefix(h.Name, prefix); ok {
 			set(name, h.Value)
 		}
 	}
@@ -121,8 +122,8 @@ func (e Event) message() (message.Message, error) {
 		return message.Message{}, err
 	}
 	m := message.Message{
-		// An id is unique only within its source, and a source has no spaces.
-		ID:          e.Attributes.Get("source") + " " + e.Attributes.Get("id"),
+		// An id is unique only within its source, which as a URI should have no spaces.
+		ID:          strings.ReplaceAll(e.Attributes.Get("source"), " ", "%20") + " " + e.Attributes.Get("id"),
 		Key:         e.Attributes.Get("partitionkey"),
 		ContentType: e.ContentType,
 		Body:        e.Data,
@@ -139,20 +140,32 @@ var required = []string{"specversion", "id", "source", "type"}
 func (e Event) check() error {
 	for _, name := range required {
 		if e.Attributes.Get(name) == "" {
-			return code.BadRequest.Errorf("a CloudEvent needs the attribute %q", name)
+			return errLacks(name)
 		}
-	}
-	if version := e.Attributes.Get("specversion"); version != specVersion {
-		return code.BadRequest.Errorf("CloudEvents %.20q is not supported; send specversion %q", version, specVersion)
 	}
 	for _, a := range e.Attributes {
-		if !isAttribute(a.Name) {
-			return code.BadRequest.Errorf("%.40q cannot name a CloudEvents attribute here; use lower-case letters and digits", a.Name)
+		if err := checkAttribute(a.Name, a.Value); err != nil {
+			return err
 		}
-		if a.Name == "time" {
-			if _, err := time.Parse(time.RFC3339, strings.ToUpper(a.Value)); err != nil {
-				return code.BadRequest.Errorf(`the attribute "time" must be a time such as "2030-01-31T12:00:00Z"`)
-			}
+	}
+	return nil
+}
+
+func errLacks(name string) error {
+	return code.BadRequest.Errorf("a CloudEvent needs the attribute %q", name)
+}
+
+func checkAttribute(name, value string) error {
+	switch {
+	case !isAttribute(name):
+		return code.BadRequest.Errorf("%.40q cannot name a CloudEvents attribute here; use lower-case letters and digits", name)
+	case value == "" && slices.Contains(required, name):
+		return errLacks(name)
+	case name == "specversion" && value != specVersion:
+		return code.BadRequest.Errorf("CloudEvents %.20q is not supported; send specversion %q", value, specVersion)
+	case name == "time":
+		if _, err := time.Parse(time.RFC3339, strings.ToUpper(value)); err != nil {
+			return code.BadRequest.Errorf(`the attribute "time" must be a time such as "2030-01-31T12:00:00Z"`)
 		}
 	}
 	return nil

@@ -64,11 +64,34 @@ func TestHeadersAreEncodedAsTheBindingSays(t *testing.T) {
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v", got)
 	}
-	for sent, want := range map[string]string{"a%20b": "a b", `"a \"b\""`: `a "b"`, "100%": "100%", "a+b": "a+b"} {
+	for sent, want := range map[string]string{"a%20b": "a b", `"a \"b\""`: `a "b"`, `"\n\ "`: "n ", "100%": "100%", "a+b": "a+b"} {
 		got.Set("Ce-Subject", sent)
 		if subject := envelope.Headers(decodeOne(t, cloudevent.Binary, got, nil).Headers).Get("ce-subject"); subject != want {
 			t.Errorf("%s was read as %q", sent, subject)
 		}
+	}
+}
+
+func TestStrayHeadersCannotSpoilAnEvent(t *testing.T) {
+	m := message.Message{Topic: "a", Headers: []message.Header{{Name: "ce-specversion", Value: "0.3"}, {Name: "ce-time", Value: "today"}, {Name: "ce-type", Value: "kept"}}}
+	got := decodeOne(t, cloudevent.Structured, nil, cloudevent.From(&m, "7", "/hub").AppendJSON(nil))
+	if envelope.Headers(got.Headers).Get("ce-type") != "kept" {
+		t.Errorf("got %v", got.Headers)
+	}
+}
+
+func TestDifferentEventsHaveDifferentIDs(t *testing.T) {
+	idOf := func(source, id string) string {
+		return decodeOne(t, cloudevent.Structured, nil, []byte(`{"specversion":"1.0","type":"t","source":"`+source+`","id":"`+id+`"}`)).ID
+	}
+	if id := idOf("till 1", "2"); id == idOf("till", "1 2") {
+		t.Errorf("both are %q, so one would be dropped as a repeat", id)
+	}
+}
+
+func TestAnotherFormatIsAPlainMessageEvenWithHeaders(t *testing.T) {
+	if mode := cloudevent.ModeOf(http.Header{"Content-Type": {"application/cloudevents+avro"}, "Ce-Specversion": {"1.0"}}); mode != cloudevent.None {
+		t.Errorf("got the mode %d", mode)
 	}
 }
 

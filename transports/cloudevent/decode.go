@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strconv"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -29,12 +29,12 @@ const (
 // An event in a format other than JSON counts as a plain message.
 func ModeOf(h http.Header) Mode {
 	mediaType, _, _ := strings.Cut(h.Get("Content-Type"), ";")
-	switch mediaType = strings.TrimSpace(mediaType); {
-	case strings.EqualFold(mediaType, BatchType):
+	switch mediaType = strings.ToLower(strings.TrimSpace(mediaType)); {
+	case mediaType == BatchType:
 		return Batch
-	case strings.EqualFold(mediaType, StructuredType):
+	case mediaType == StructuredType:
 		return Structured
-	case h["Ce-Specversion"] != nil:
+	case h["Ce-Specversion"] != nil && !strings.HasPrefix(mediaType, "application/cloudevents"):
 		return Binary
 	}
 	return None
@@ -75,13 +75,14 @@ func decodeBinary(h http.Header, body []byte) (message.Message, error) {
 	return e.message()
 }
 
+// As RFC 7230, section 3.2.6, has them: a backslash stands for the character after it.
+var quotedString, quotedPair = regexp.MustCompile(`^"((?:[^"\\]|\\.)*)"$`), regexp.MustCompile(`\\(.)`)
+
 // decodeHeader undoes quoting and then percent-encoding. Several SDKs do
 // neither, so a value that is not well encoded stands for itself.
 func decodeHeader(value string) string {
-	if strings.HasPrefix(value, `"`) {
-		if unquoted, err := strconv.Unquote(value); err == nil {
-			value = unquoted
-		}
+	if quoted := quotedString.FindStringSubmatch(value); quoted != nil {
+		value = quotedPair.ReplaceAllString(quoted[1], "$1")
 	}
 	if decoded, err := url.PathUnescape(value); err == nil {
 		return decoded
