@@ -39,6 +39,9 @@ type Breaker struct {
 // Open reports whether the destination is taken to be down.
 func (b *Breaker) Open() bool { return b.wait > 0 }
 
+// InDoubt reports whether too few messages have failed, since the last success, to blame the destination.
+func (b *Breaker) InDoubt() bool { return b.messages < messagesToOpen }
+
 // ProbeAt returns when an open breaker wants its next probe.
 func (b *Breaker) ProbeAt() time.Time { return b.probeAt }
 

@@ -31,7 +31,7 @@ func TestAddressRules(t *testing.T) {
 		{"127.0.0.1 127.9.9.9 ::1 10.1.2.3 172.16.0.1 192.168.1.1 100.64.0.1 198.18.0.1 fd12::1 fd12::1%eth0 fec0::1", false, true},
 		{"::ffff:127.0.0.1 ::ffff:10.0.0.1 64:ff9b::10.0.0.1 2002:a00:1:: ::10.0.0.1", false, true},
 		{"169.254.0.1 169.254.169.254 fe80::1 fe80::1%eth0 ::ffff:169.254.0.1 64:ff9b::169.254.0.1 2002:a9fe:1::", false, false},
-		{"0.0.0.0 0.1.2.3 :: 224.0.0.1 ff02::1 255.255.255.255 100.100.100.200 fd00:ec2::254", false, false},
+		{"0.0.0.0 0.1.2.3 :: 224.0.0.1 ff02::1 255.255.255.255 100.100.100.200 168.63.129.16 192.0.0.192 fd00:ec2::254 fd20:ce::254", false, false},
 	} {
 		for text := range strings.FieldsSeq(class.addresses) {
 			addr := netip.MustParseAddr(text)

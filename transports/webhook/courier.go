@@ -46,7 +46,7 @@ func (s *Service) deliver(ctx context.Context, queue string, e *endpoint, settin
 	}
 	defer conn.Close()
 	c := &courier{
-		queue: queue, conn: conn, target: target, breaker: &e.breaker, journal: &e.journal, logger: s.logger.With("queue", queue),
+		queue: queue, conn: conn, target: target, breaker: &e.breaker, journal: &e.journal, logger: s.config.Logger.With("queue", queue),
 		ledger:  ledger{conn: conn, retry: settings.Retry, maxAttempts: settings.MaxAttempts},
 		limiter: newLimiter(target.Rate), probeDepth: 1,
 	}
@@ -101,6 +101,11 @@ func (c *courier) hold(d time.Duration) {
 
 func (c *courier) showState() { c.journal.setState(c.breaker.Open(), c.nextTry()) }
 
+func (c *courier) newPost(messages []*hub.Delivery) *post {
+	inDoubt := c.breaker.InDoubt() && (c.breaker.Open() || messages[0].Attempt >= knockFromAttempt)
+	return &post{id: webhookID(messages), messages: messages, inDoubt: inDoubt}
+}
+
 // judge acts on the answer to p. It reports false, and leaves the messages
 // unsettled, if they were refused as a batch and must each be tried alone.
 func (c *courier) judge(ctx context.Context, p *post) bool {
@@ -122,7 +127,7 @@ func (c *courier) judge(ctx context.Context, p *post) bool {
 		}
 	case Failed:
 		c.blame(p, now)
-		if c.ledger.suspect(p.messages, p.description(), now); c.breaker.Open() {
+		if c.ledger.suspect(p.messages, p.description(), now); wasOpen || c.breaker.Open() {
 			c.ledger.acquit()
 		}
 	case Gone:
@@ -137,13 +142,22 @@ func (c *courier) judge(ctx context.Context, p *post) bool {
 	return outcome != Invalid || len(p.messages) == 1
 }
 
+// blame tells the breaker what the failure of p says about the endpoint.
 func (c *courier) blame(p *post, now time.Time) {
-	if !p.unreachable() {
+	switch {
+	case p.unreachable():
+		for range p.messages {
+			c.breaker.Unreached(now)
+		}
+	case p.knock == knockUnanswered:
+		// Requests from before the opening may still be failing. They are not probes.
+		if !c.breaker.Open() || !p.started.Before(c.breaker.ProbeAt()) {
+			c.breaker.Trip(time.Now())
+		}
+	case p.knock == knockAnswered && c.breaker.Open():
+		c.breaker.Succeeded("")
+	default:
 		c.breaker.Failed(p.id, now)
-		return
-	}
-	for range p.messages {
-		c.breaker.Unreached(now)
 	}
 }
 

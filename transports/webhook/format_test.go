@@ -11,6 +11,7 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"github.com/hubbub-mq/hubbub/cmd/hubbub/hubbubtest"
 	"github.com/hubbub-mq/hubbub/hub"
 	"github.com/hubbub-mq/hubbub/hub/message"
 	"github.com/hubbub-mq/hubbub/transports/cloudevent"
@@ -125,7 +126,7 @@ func TestAwkwardTextNeverBreaksOrAddsAHeader(t *testing.T) {
 		Topic: "q/" + strings.ReplaceAll(awkward, "+", ""), ID: awkward, Key: awkward, ContentType: awkward, CorrelationID: []byte{0, 255},
 		Headers: []message.Header{{Name: awkward, Value: awkward}, {Name: "Authorization", Value: "a&b=c"}},
 	})
-	w.until(func() bool { return len(w.accepted()) == 1 })
+	hubbubtest.Eventually(w, "the requests have come", func() bool { return len(w.accepted()) == 1 })
 
 	header := w.requests()[0].Header
 	for name, want := range map[string]string{

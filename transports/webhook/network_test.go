@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hubbub-mq/hubbub/cmd/hubbub/hubbubtest"
 	"github.com/hubbub-mq/hubbub/hub"
 )
 
@@ -24,19 +25,10 @@ func onLoopback(t *testing.T) (*world, string) {
 	return w, receiver.URL
 }
 
-func (w *world) until(condition func() bool) {
-	w.Helper()
-	for deadline := time.Now().Add(time.Minute); !condition(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			w.Fatal("waited in vain")
-		}
-	}
-}
-
 func (w *world) firstAttempt(queue string) Attempt {
 	w.Helper()
 	journal := &w.service.endpoint(queue).journal
-	w.until(func() bool { return len(journal.attempts()) > 0 })
+	hubbubtest.Eventually(w, "there is an attempt", func() bool { return len(journal.attempts()) > 0 })
 	attempts := journal.attempts()
 	return attempts[len(attempts)-1]
 }
@@ -49,7 +41,7 @@ func TestConnectionsAreReused(t *testing.T) {
 	})
 	w.putJSON("q", `{"url":"`+receiver+`","concurrency":4}`, hub.QueueSettings{})
 	w.publish("q", numbered("m", 300)...)
-	w.until(func() bool { return len(w.requests()) == 300 })
+	hubbubtest.Eventually(t, "all have come", func() bool { return len(w.requests()) == 300 })
 	connections := map[string]bool{}
 	for _, r := range w.requests() {
 		connections[r.RemoteAddr] = true

@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -125,7 +126,7 @@ func TestNothingIsSentUntilTheHandshakeSucceeds(t *testing.T) {
 
 		var posts []time.Time
 		w.answer(func(w http.ResponseWriter, r *received) int {
-			w.Header().Set("WebHook-Allowed-Origin", r.Header.Get("WebHook-Request-Origin"))
+			w.Header().Set("WebHook-Allowed-Origin", strings.ToUpper(r.Header.Get("WebHook-Request-Origin")))
 			w.Header().Set("WebHook-Allowed-Rate", "6")
 			return http.StatusOK
 		})
@@ -143,17 +144,68 @@ func TestNothingIsSentUntilTheHandshakeSucceeds(t *testing.T) {
 }
 
 func TestAnOutageThatMeetsOneMessageAtATimeLosesNothing(t *testing.T) {
+	for name, failure := range map[string]int{"refusing": refuse, "hanging": hang, "erring": http.StatusBadGateway} {
+		t.Run(name, func(t *testing.T) {
+			inFakeTime(t, func(w *world) {
+				w.answer(always(failure))
+				w.put("q", "", attempts(5, time.Minute))
+				for _, body := range numbered("m", 10) {
+					w.commit(message.Message{Topic: "q", Key: "one", Body: []byte(body)})
+				}
+				w.pass(time.Hour)
+				w.answer(func(_ http.ResponseWriter, r *received) int {
+					if r.Method == http.MethodOptions {
+						return http.StatusMethodNotAllowed
+					}
+					return http.StatusOK
+				})
+				w.pass(2 * time.Minute)
+				w.wantAccepted(numbered("m", 10)...)
+				w.wantEvents("q", "opened", "closed")
+			})
+		})
+	}
+}
+
+func TestAnEndpointThatComesBackDuringAProbeCostsNoAttempt(t *testing.T) {
 	inFakeTime(t, func(w *world) {
-		w.answer(always(refuse))
-		w.put("q", "", attempts(5, time.Minute))
-		for _, body := range numbered("m", 10) {
-			w.commit(message.Message{Topic: "q", Key: "one", Body: []byte(body)})
-		}
+		w.answer(always(http.StatusBadGateway))
+		w.put("q", "", attempts(knockFromAttempt, time.Second))
+		w.publish("q", "m")
 		w.pass(time.Hour)
-		w.answer(always(http.StatusOK))
-		w.pass(2 * time.Minute)
-		w.wantAccepted(numbered("m", 10)...)
+		w.answer(func(http.ResponseWriter, *received) int {
+			w.answer(always(http.StatusOK))
+			return hang
+		})
+		w.pass(time.Hour)
+		w.wantQueue("q", counts{})
 	})
+}
+
+func TestAMessageThatAloneGoesUnansweredRunsOut(t *testing.T) {
+	choking := func(_ http.ResponseWriter, r *received) int {
+		if r.body == "bad" {
+			return hang
+		}
+		return http.StatusMethodNotAllowed
+	}
+	for name, outage := range map[string]time.Duration{"on a healthy endpoint": 0, "after an outage": time.Hour} {
+		t.Run(name, func(t *testing.T) {
+			inFakeTime(t, func(w *world) {
+				w.answer(always(http.StatusBadGateway))
+				w.put("q", "", attempts(8, time.Minute))
+				w.publish("q", "bad")
+				w.pass(outage)
+				w.wantQueue("q", counts{backlog: 1})
+				w.answer(choking)
+				w.pass(time.Hour)
+				w.wantQueue("q", counts{dead: 1})
+				if breaker := w.service.Statuses()["q"].Breaker; breaker != BreakerClosed {
+					t.Errorf("the breaker is %s", breaker)
+				}
+			})
+		})
+	}
 }
 
 func TestAnEndpointThatComesBackForAMomentLosesNothing(t *testing.T) {

@@ -30,8 +30,8 @@ const (
 	watchAfter = 20 * time.Millisecond
 )
 
-// A pool is an [http.RoundTripper] that speaks HTTP/1.1 to one URL, through no
-// proxy. It has at most as many connections as it has had callers at once.
+// A pool is an [http.RoundTripper] that speaks HTTP/1.1 straight to one URL.
+// It has at most as many connections as it has had callers at once.
 //
 // It writes and reads on its caller's goroutine. [http.Transport] hands each
 // request to two others, which takes more CPU than storing and signing it does.

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -24,7 +25,7 @@ func (c *courier) probe(ctx context.Context) error {
 		return err
 	}
 	offered, err := c.conn.Receive(ctx, c.queue, hub.ReceiveOptions{
-		Max: c.probeDepth, Wait: time.Minute, Lease: time.Duration(c.target.Timeout) + 10*time.Second,
+		Max: c.probeDepth, Wait: time.Minute, Lease: 2*time.Duration(c.target.Timeout) + 10*time.Second, // for a post and a knock
 	})
 	if len(offered) == 0 {
 		return err
@@ -40,7 +41,7 @@ func (c *courier) probe(ctx context.Context) error {
 	}
 	c.ledger.flush()
 
-	p := newPost([]*hub.Delivery{&offered[chosen]})
+	p := c.newPost([]*hub.Delivery{&offered[chosen]})
 	c.target.send(ctx, p)
 	c.judge(ctx, p)
 	if c.breaker.Open() && !p.unreachable() {
@@ -77,7 +78,7 @@ func (t *target) askConsent(ctx context.Context) (perMinute int, err error) {
 		return 0, fmt.Errorf("handshake: %w", a.err)
 	}
 	// The specification goes by this header alone, whatever the status.
-	if allowed := a.header.Get("Webhook-Allowed-Origin"); allowed != "*" && allowed != t.Origin {
+	if allowed := a.header.Get("Webhook-Allowed-Origin"); allowed != "*" && !strings.EqualFold(allowed, t.Origin) {
 		return 0, fmt.Errorf("handshake: OPTIONS was answered with %s and without WebHook-Allowed-Origin: %s", a.summary(), t.Origin)
 	}
 	perMinute, _ = strconv.Atoi(a.header.Get("Webhook-Allowed-Rate")) // "*" reads as zero

@@ -96,7 +96,7 @@ func (s *Service) Prepare(raw, previous []byte, queue *hub.QueueSettings) (shown
 	if err != nil {
 		return nil, err
 	}
-	if err := s.destinations.CheckHost(address.Hostname()); err != nil {
+	if err := s.config.Destinations.CheckHost(address.Hostname()); err != nil {
 		return nil, code.BadRequest.Errorf("webhook.url: %s", err.Error())
 	}
 	settings.inherit(&old, address)

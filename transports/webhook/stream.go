@@ -124,7 +124,7 @@ func (s *stream) dispatch(sending context.Context, now time.Time) (next time.Tim
 			s.senders.Go(func() { s.send(sending) })
 		}
 		s.sent += len(messages)
-		s.posts <- newPost(messages)
+		s.posts <- s.newPost(messages)
 	}
 	return time.Time{}
 }

@@ -57,12 +57,11 @@ func (s *Service) newTarget(queue string, stored []byte) (*target, error) {
 	}
 
 	t := &target{
-		Options:   settings.Options,
-		source:    "/hubbub/" + url.PathEscape(s.hub.ID()),
-		template:  template,
-		hider:     newHider(&settings, template),
-		timedOut:  fmt.Errorf("no answer within %s", envelope.FormatDuration(time.Duration(settings.Timeout))),
-		transport: s.transport,
+		Options:  settings.Options,
+		source:   "/hubbub/" + url.PathEscape(s.config.Hub.ID()),
+		template: template,
+		hider:    newHider(&settings, template),
+		timedOut: fmt.Errorf("no answer within %s", envelope.FormatDuration(time.Duration(settings.Timeout))),
 	}
 	for _, secret := range settings.secrets() {
 		signer, err := standardwebhooks.NewWebhook(secret)
@@ -71,10 +70,7 @@ func (s *Service) newTarget(queue string, stored []byte) (*target, error) {
 		}
 		t.signers = append(t.signers, signer)
 	}
-	if t.transport == nil {
-		// Each endpoint has its own connections, so none waits for another's.
-		t.transport, err = newPool(template.URL, s.destinations)
-	}
+	t.transport, err = s.newTransport(template, t.Concurrency)
 	return t, err
 }
 
@@ -84,11 +80,9 @@ func (t *target) close() { (&http.Client{Transport: t.transport}).CloseIdleConne
 type post struct {
 	id       string
 	messages []*hub.Delivery
+	inDoubt  bool // if it goes unanswered, only a knock can tell whose fault that is
 	answer
-}
-
-func newPost(messages []*hub.Delivery) *post {
-	return &post{id: webhookID(messages), messages: messages}
+	knock knock
 }
 
 // send signs p, sends it, and fills in its answer.
@@ -115,6 +109,7 @@ func (t *target) send(ctx context.Context, p *post) {
 	h.set("Webhook-Timestamp", strconv.FormatInt(now.Unix(), 10))
 	h.set("Webhook-Signature", signatures)
 	p.answer = t.exchange(ctx, http.MethodPost, h.Header, body)
+	t.knock(ctx, p)
 }
 
 // exchange goes straight to the transport, which follows no redirect.
@@ -124,7 +119,12 @@ func (t *target) exchange(ctx context.Context, method string, header http.Header
 	defer cancel()
 	request := t.template.WithContext(limited)
 	request.Method, request.Header, request.ContentLength = method, header, int64(len(body))
-	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	request.GetBody = func() (io.ReadCloser, error) {
+		if len(body) == 0 {
+			return http.NoBody, nil // any other reader would mean a length that is not known
+		}
+		return io.NopCloser(bytes.NewReader(body)), nil
+	}
 	request.Body, _ = request.GetBody()
 
 	response, err := t.transport.RoundTrip(request)

@@ -12,6 +12,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"slices"
 	"sync"
 	"time"
@@ -32,6 +33,8 @@ type Config struct {
 	Hub          *hub.Hub
 	Destinations egress.Destinations
 	Logger       *slog.Logger
+	// Proxy chooses the proxy for an endpoint. The default follows HTTPS_PROXY and its like.
+	Proxy func(*http.Request) (*url.URL, error)
 	// Transport, if set, carries every request in place of the endpoints' own
 	// connections, and takes over the duty of checking destinations.
 	Transport http.RoundTripper
@@ -39,10 +42,7 @@ type Config struct {
 
 // A Service runs a hub's webhooks. It is safe for concurrent use.
 type Service struct {
-	hub          *hub.Hub
-	destinations egress.Destinations
-	logger       *slog.Logger
-	transport    http.RoundTripper
+	config Config
 
 	mu        sync.Mutex
 	endpoints map[string]*endpoint
@@ -60,11 +60,12 @@ type endpoint struct {
 }
 
 // New returns a service that delivers nothing until [Service.Run].
-func New(c Config) *Service {
-	return &Service{
-		hub: c.Hub, destinations: c.Destinations, logger: cmp.Or(c.Logger, slog.Default()), transport: c.Transport,
-		endpoints: map[string]*endpoint{},
+func New(config Config) *Service {
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	if config.Proxy == nil {
+		config.Proxy = http.ProxyFromEnvironment
 	}
+	return &Service{config: config, endpoints: map[string]*endpoint{}}
 }
 
 // Run delivers, whenever this node is on duty, until ctx ends or the hub stops.
@@ -81,7 +82,7 @@ func (s *Service) Run(ctx context.Context) error {
 	defer cancel()
 
 	for {
-		changed := s.hub.Changed()
+		changed := s.config.Hub.Changed()
 		var again <-chan time.Time
 		if queues, err := conn.Queues(ctx); err == nil {
 			s.follow(ctx, queues, &couriers)
@@ -93,7 +94,7 @@ func (s *Service) Run(ctx context.Context) error {
 		select {
 		case <-changed:
 		case <-again:
-		case <-s.hub.Done():
+		case <-s.config.Hub.Done():
 			return nil
 		case <-ctx.Done():
 			return nil
@@ -103,7 +104,7 @@ func (s *Service) Run(ctx context.Context) error {
 
 // follow starts and stops couriers to match the queues.
 func (s *Service) follow(ctx context.Context, queues []hub.QueueInfo, couriers *sync.WaitGroup) {
-	onDuty := s.hub.OnDuty()
+	onDuty := s.config.Hub.OnDuty()
 	current := map[string]bool{}
 	for _, q := range queues {
 		if len(q.Settings.Webhook) == 0 {
@@ -143,7 +144,8 @@ func (s *Service) start(ctx context.Context, name string, e *endpoint, settings 
 			<-predecessor
 		}
 		if err := s.deliver(ctx, name, e, settings); err != nil {
-			s.logger.Error("webhook cannot run", "queue", name, "error", err)
+			e.journal.setError(err.Error())
+			s.config.Logger.Error("webhook cannot run", "queue", name, "error", err)
 		}
 	})
 }
@@ -175,5 +177,5 @@ func (s *Service) Statuses() map[string]Status {
 }
 
 func (s *Service) connect() (*hub.Conn, error) {
-	return s.hub.Connect(hub.ConnOptions{Identity: access.Local(), Protocol: "webhook", Internal: true})
+	return s.config.Hub.Connect(hub.ConnOptions{Identity: access.Local(), Protocol: "webhook", Internal: true})
 }
