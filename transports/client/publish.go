@@ -12,6 +12,7 @@ import (
 
 // Publish returns once the hub has m on disk, or has passed it on if it is volatile.
 // A message without an ID is given one, so that repeating it is harmless.
+// A volatile one is never repeated, and fails with [code.OutcomeUnknown] instead.
 func (c *Client) Publish(ctx context.Context, m Message) (Published, error) {
 	pending, err := c.PublishAsync(ctx, m)
 	if err != nil {
@@ -59,11 +60,6 @@ func (p *Pending) Wait(ctx context.Context) (Published, error) {
 	return Published{ID: answer.ID, Cursor: answer.Cursor, Duplicate: answer.Duplicate}, nil
 }
 
-const (
-	defaultRequestTimeout = 10 * time.Second
-	maxRequestTimeout     = 2 * time.Minute
-)
-
 // Request publishes m with a reply address, and returns the first reply. It
 // fails with [code.Timeout] at ctx's deadline: 10 s if there is none, and two
 // minutes at most.
@@ -71,9 +67,9 @@ const (
 // A request is sent once, since its reply address dies with the connection. For
 // a reply that survives anything, publish with ReplyTo set to a [QueueTopic].
 func (c *Client) Request(ctx context.Context, m Message) (Delivery, error) {
-	timeout := defaultRequestTimeout
+	timeout := envelope.DefaultRequestTimeout
 	if deadline, ok := ctx.Deadline(); ok {
-		timeout = min(time.Until(deadline).Truncate(time.Millisecond)+time.Millisecond, maxRequestTimeout)
+		timeout = min(time.Until(deadline).Truncate(time.Millisecond)+time.Millisecond, envelope.MaxRequestTimeout)
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()

@@ -7,6 +7,12 @@ import (
 	"github.com/hubbub-mq/hubbub/hub/code"
 )
 
+// How long a request waits for its reply.
+const (
+	DefaultRequestTimeout = 10 * time.Second
+	MaxRequestTimeout     = 2 * time.Minute
+)
+
 // ProblemType is the media type of a [Problem].
 const ProblemType = "application/problem+json"
 

@@ -236,15 +236,6 @@ func equal[T comparable](t testing.TB, what string, got, want T) {
 	}
 }
 
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
 // An events is a client's end of a stream of server-sent events.
 type events struct {
 	t     testing.TB
@@ -264,7 +255,7 @@ func (s site) follow(target string, headers ...string) *events {
 		s.t.Fatalf("following %s: %+v, %v", target, response, err)
 	}
 	e := &events{t: s.t, lines: bufio.NewReader(response.Body), close: cancel}
-	if e.start = e.block(); e.start.name != "position" || e.start.data != toJSON(envelope.Position{Cursor: e.start.id}) {
+	if e.start = e.block(); e.start.name != "position" || e.start.data != toJSON(envelope.Position{Cursor: strings.TrimSuffix(e.start.id, ".retained")}) {
 		s.t.Fatalf("the stream opens with %+v", e.start)
 	}
 	return e

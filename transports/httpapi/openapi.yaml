@@ -42,7 +42,7 @@ paths:
       summary: Follow a filter as server-sent events
       parameters:
         - $ref: "#/components/parameters/after"
-        - {name: Last-Event-ID, in: header, schema: {type: string}, description: "A cursor. It outweighs after."}
+        - {name: Last-Event-ID, in: header, schema: {type: string}, description: "The id of an event. It outweighs after."}
         - {name: latest_only, in: query, schema: {type: boolean}, description: "A slow client gets only the newest message of each topic."}
         - {name: presence, in: query, schema: {type: boolean}, description: "Be present on the topic while connected."}
         - {name: name, in: query, schema: {type: string}, description: "The name to be present under, if the credential has none."}

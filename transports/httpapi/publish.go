@@ -21,8 +21,6 @@ import (
 	"github.com/hubbub-mq/hubbub/transports/rest"
 )
 
-const defaultRequestTimeout = 10 * time.Second
-
 // messageParams are the envelope's fields that every raw body may have in its query.
 var messageParams = []string{
 	"id", "content_type", "header", "headers", "correlation_id", "correlation_id_base64", "key", "ttl", "delay", "volatile",
@@ -37,7 +35,7 @@ func (a *API) publish(w http.ResponseWriter, r *http.Request, c *hub.Conn) error
 }
 
 func (a *API) send(w http.ResponseWriter, r *http.Request, c *hub.Conn) error {
-	return a.publishTo(w, r, c, "$queue/"+r.PathValue("name"))
+	return a.publishTo(w, r, c, hub.QueuePrefix+r.PathValue("name"))
 }
 
 func (a *API) publishTo(w http.ResponseWriter, r *http.Request, c *hub.Conn, topic string) error {
@@ -74,7 +72,7 @@ func (a *API) request(w http.ResponseWriter, r *http.Request, c *hub.Conn) error
 		return err
 	}
 	q := rest.Query(r)
-	timeout := waitOf(q, "timeout", defaultRequestTimeout)
+	timeout := waitOf(q, "timeout", envelope.DefaultRequestTimeout)
 	if timeout == 0 {
 		q.Refuse("timeout", code.BadRequest.Errorf("it must be more than zero"))
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hubbub-mq/hubbub/cmd/hubbub/hubbubtest"
 	"github.com/hubbub-mq/hubbub/hub"
 	"github.com/hubbub-mq/hubbub/hub/code"
 	"github.com/hubbub-mq/hubbub/transports/envelope"
@@ -109,13 +110,13 @@ func TestALongPollWaitsAndAnAbandonedOneTakesNothing(t *testing.T) {
 	ctx, abandon := context.WithCancel(t.Context())
 	defer abandon()
 	go func() { _, _ = s.open(ctx, "POST /v1/queues/q/receive?wait=2m", strings.NewReader("{}")) }()
-	eventually(t, "the poll waits", consumers(1))
+	hubbubtest.Eventually(t, "the poll waits", consumers(1))
 	abandon()
-	eventually(t, "the poll has gone", consumers(0))
+	hubbubtest.Eventually(t, "the poll has gone", consumers(0))
 
 	polled := make(chan answer, 1)
 	go func() { polled <- s.do("POST /v1/queues/q/receive", "") }()
-	eventually(t, "the next poll waits", consumers(1))
+	hubbubtest.Eventually(t, "the next poll waits", consumers(1))
 	s.ok("POST /v1/queues/q/messages", "x")
 	equal(t, "the attempt", decode[envelope.Messages](<-polled).Messages[0].Attempt, 1)
 }
@@ -127,7 +128,7 @@ func TestALongPollEndsWithItsKeyOrTheHub(t *testing.T) {
 	for _, caller := range []site{s, s.withKey("worker", `{"subscribe":["$queue/q"]}`)} {
 		go func() { polled <- caller.do("POST /v1/queues/q/receive?wait=2m", "") }()
 	}
-	eventually(t, "both wait", func() bool { return s.queue("q").Consumers == 2 })
+	hubbubtest.Eventually(t, "both wait", func() bool { return s.queue("q").Consumers == 2 })
 	s.ok("DELETE /v1/keys/worker", "")
 	(<-polled).fails(401, code.Unauthorized, "")
 	s.api.Close()

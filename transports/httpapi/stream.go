@@ -14,8 +14,6 @@ import (
 	"github.com/hubbub-mq/hubbub/hub"
 	"github.com/hubbub-mq/hubbub/hub/access"
 	"github.com/hubbub-mq/hubbub/hub/code"
-	"github.com/hubbub-mq/hubbub/transports/envelope"
-	"github.com/hubbub-mq/hubbub/transports/envelope/hubjson"
 	"github.com/hubbub-mq/hubbub/transports/outbox"
 	"github.com/hubbub-mq/hubbub/transports/rest"
 )
@@ -28,32 +26,20 @@ type stream struct {
 	conn *hub.Conn
 	sub  *hub.Subscription
 	out  *outbox.Conn // set before the subscription starts
-	from hub.Cursor   // where the client asked to resume, if it did
-	told hub.Cursor   // the last position that was sent
-}
 
-const (
-	eventStreamType = "text/event-stream"
-	retryField      = "retry: 1000\n"
-)
+	from   hub.Cursor // where the client asked to resume, if it did
+	cutOff bool       // it lost its last stream among the retained values
+
+	opened bool       // the first position has been sent
+	told   hub.Cursor // the last one that a client could resume from
+}
 
 func (a *API) subscribe(w http.ResponseWriter, r *http.Request, id *access.Identity) error {
-	err := a.serveStream(w, r, id)
-	if err == nil || code.Of(err) != code.Unavailable || r.Header.Get("Accept") != eventStreamType {
-		return err
-	}
-	// An EventSource gives up for good after a 503, but comes back after a stream that ends.
-	w.Header().Set("Content-Type", eventStreamType)
-	_ = rest.WritePart(w, appendEnd([]byte(retryField), err))
-	return nil
-}
-
-func (a *API) serveStream(w http.ResponseWriter, r *http.Request, id *access.Identity) error {
-	options, err := subscribeOptions(r)
+	options, cutOff, err := subscribeOptions(r)
 	if err != nil {
 		return err
 	}
-	s := &stream{from: options.After}
+	s := &stream{from: options.After, cutOff: cutOff}
 	s.ctx, s.end = context.WithCancelCause(a.stopping)
 	s.conn, err = a.config.Hub.Connect(hub.ConnOptions{Identity: id, Protocol: "sse", RemoteAddr: r.RemoteAddr, OnClose: s.end})
 	if err != nil {
@@ -64,7 +50,7 @@ func (a *API) serveStream(w http.ResponseWriter, r *http.Request, id *access.Ide
 		s.close()
 		return err
 	}
-	w.Header().Set("Content-Type", eventStreamType)
+	w.Header().Set("Content-Type", rest.EventStreamType)
 	w.Header().Set("Cache-Control", "no-store, no-transform") // a proxy that compresses also buffers
 	w.Header().Set("X-Accel-Buffering", "no")                 // as nginx does unless told
 	switch {
@@ -78,26 +64,29 @@ func (a *API) serveStream(w http.ResponseWriter, r *http.Request, id *access.Ide
 	return nil
 }
 
-func subscribeOptions(r *http.Request) (hub.SubscribeOptions, error) {
+func subscribeOptions(r *http.Request) (options hub.SubscribeOptions, cutOff bool, err error) {
 	filters, err := topicsOf(r)
 	q := rest.Query(r)
-	options := hub.SubscribeOptions{
-		Filters: filters, After: q.Cursor("after"), LatestOnly: q.Bool("latest_only"),
+	options = hub.SubscribeOptions{
+		Filters: filters, LatestOnly: q.Bool("latest_only"),
 		Presence: q.Bool("presence"), PresenceName: q.String("name"), PresenceInfo: []byte(q.String("info")),
 	}
 	if !options.Presence && (q.Has("name") || q.Has("info")) {
 		q.Refuse("presence", code.BadRequest.Errorf("name and info need presence=true"))
 	}
+	var bad error
+	options.After, cutOff, bad = parseEventID(q.String("after"))
+	q.Refuse("after", bad)
 	if err = cmp.Or(err, q.Err()); err != nil {
-		return options, err
+		return options, false, err
 	}
 	// An EventSource comes back to the same URL, so the header is the newer.
 	if last := r.Header.Get("Last-Event-ID"); last != "" {
-		if options.After, err = hub.ParseCursor(last); err != nil {
-			return options, fmt.Errorf("the header Last-Event-ID: %w", err)
+		if options.After, cutOff, err = parseEventID(last); err != nil {
+			return options, false, fmt.Errorf("the header Last-Event-ID: %w", err)
 		}
 	}
-	return options, nil
+	return options, cutOff, nil
 }
 
 // takeOver serves s on the bare connection, so that an idle stream holds
@@ -114,6 +103,7 @@ func (a *API) takeOver(w http.ResponseWriter, s *stream) error {
 		s.close()
 		return err
 	}
+	w.Header().Set("Date", time.Now().UTC().Format(http.TimeFormat)) // as the server would have
 	s.out = outbox.New(conn, s.conn.Wake)
 	_, _ = io.WriteString(s.out, "HTTP/1.1 200 OK\r\nConnection: close\r\n") // a failure ends run
 	_ = w.Header().Write(s.out)
@@ -148,9 +138,15 @@ func (a *API) relay(w http.ResponseWriter, r *http.Request, s *stream) {
 func (s *stream) run(keepAlive time.Duration) {
 	defer s.out.Close()
 	defer s.close()
-	s.out.Append(func(dst []byte) []byte { return append(dst, retryField...) })
-	// The subscription may start beyond a gap, which a client that is cut off here has yet to hear of.
-	s.Position(cmp.Or(s.from, s.sub.Cursor()))
+	s.out.Append(func(dst []byte) []byte { return append(dst, rest.EventRetry...) })
+	switch {
+	case s.cutOff:
+		s.open()
+		s.Gap()
+	case !s.from.IsZero():
+		// The subscription may start beyond a gap, which a client that is cut off here has yet to hear of.
+		s.Position(s.from)
+	}
 	s.sub.Start()
 	defer context.AfterFunc(s.ctx, s.sayWhyItEnds)()
 
@@ -168,57 +164,11 @@ func (s *stream) run(keepAlive time.Duration) {
 // comes back, and learns the reason from the status.
 func (s *stream) sayWhyItEnds() {
 	cause := context.Cause(s.ctx)
-	s.out.Append(func(dst []byte) []byte { return appendEnd(dst, cause) })
+	s.out.Append(func(dst []byte) []byte { return rest.AppendEventsEnd(dst, cause) })
 	s.out.Shutdown()
-}
-
-func appendEnd(dst []byte, cause error) []byte {
-	dst = fmt.Appendf(dst, ": ended, %s: ", code.Of(cause))
-	return append(envelope.AppendString(dst, cause.Error()), "\n\n"...)
 }
 
 func (s *stream) close() {
 	s.conn.Close()
 	s.end(nil)
-}
-
-// Deliver implements [hub.Receiver].
-func (s *stream) Deliver(d *hub.Delivery) bool {
-	if !s.out.HasRoom() {
-		return false
-	}
-	s.out.Append(func(dst []byte) []byte {
-		// A retained value is old, and must not move the client's position back.
-		if !d.Retained && !d.Cursor.IsZero() {
-			dst = appendEventID(dst, d.Cursor)
-		}
-		return append(hubjson.AppendShared(append(dst, "data: {"...), d), "}\n\n"...)
-	})
-	return true
-}
-
-// Position implements [hub.Receiver].
-func (s *stream) Position(at hub.Cursor) {
-	if at == s.told {
-		return
-	}
-	s.told = at
-	s.out.Append(func(dst []byte) []byte {
-		dst = appendEventID(append(dst, "event: position\n"...), at)
-		dst, _ = at.AppendText(append(dst, `data: {"cursor":"`...))
-		return append(dst, "\"}\n\n"...)
-	})
-}
-
-// Gap implements [hub.Receiver]. Browsers drop an event that has no data.
-func (s *stream) Gap() {
-	s.out.Append(func(dst []byte) []byte { return append(dst, "event: gap\ndata: {}\n\n"...) })
-}
-
-// Ended implements [hub.Receiver].
-func (s *stream) Ended(cause error) { s.end(cause) }
-
-func appendEventID(dst []byte, at hub.Cursor) []byte {
-	dst, _ = at.AppendText(append(dst, "id: "...))
-	return append(dst, '\n')
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hubbub-mq/hubbub/cmd/hubbub/hubbubtest"
 	"github.com/hubbub-mq/hubbub/hub/code"
 	"github.com/hubbub-mq/hubbub/transports/envelope"
 )
@@ -53,6 +54,26 @@ func TestARetainedValueComesFirstAndMovesNoPosition(t *testing.T) {
 	}
 }
 
+func TestAStreamCutOffAmongItsRetainedValuesSaysSoAndStartsAfresh(t *testing.T) {
+	s := start(t)
+	s.publish("lamp/1?retain", "one")
+	s.publish("lamp/2?retain", "two")
+	lastID := s.follow("/lamp/+").start.id // as an EventSource has it after any of the values
+
+	var through event
+	for _, feed := range []*events{s.follow("/lamp/+", "Last-Event-ID: "+lastID), s.follow("/lamp/+?after=" + lastID)} {
+		equal(t, "the id before the gap", feed.start.id, lastID)
+		equal(t, "the event", feed.next(), event{name: "gap", data: "{}"})
+		feed.message("one")
+		feed.message("two")
+		through = feed.block()
+		equal(t, "the event after the values", through.name, "position")
+	}
+
+	s.publish("lamp/1?retain", "missed")
+	s.follow("/lamp/+", "Last-Event-ID: "+through.id).message("missed")
+}
+
 func TestACursorOfAnotherStoreIsAGap(t *testing.T) {
 	foreign := start(t).publish("a", "x").Cursor
 	s := start(t)
@@ -98,7 +119,7 @@ func TestAStreamEndsWithItsKeyItsClientOrTheAPI(t *testing.T) {
 		revoked.ends(code.Unauthorized)
 
 		s.follow("/a").close()
-		eventually(t, "the hub has forgotten both", func() bool { return len(s.streams()) == 0 })
+		hubbubtest.Eventually(t, "the hub has forgotten both", func() bool { return len(s.streams()) == 0 })
 
 		thrownOut := s.follow("/a")
 		s.ok(fmt.Sprint("DELETE /v1/clients/", s.streams()[0]), "")
@@ -137,7 +158,7 @@ func TestAStreamCanBePresent(t *testing.T) {
 		s.follow(`/room?presence&name=ann&info={"mood":"fine"}`)
 	}
 	var members []envelope.Member
-	eventually(t, "both tabs are present", func() bool {
+	hubbubtest.Eventually(t, "both tabs are present", func() bool {
 		members = decode[envelope.Members](s.get("/v1/presence/room")).Members
 		return len(members) == 1 && members[0].Connections == 2
 	})

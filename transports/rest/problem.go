@@ -50,6 +50,8 @@ func NewProblem(status int, err error) *envelope.Problem {
 // log instead, since it was not written for strangers.
 func (rt *Router) Fail(w http.ResponseWriter, r *http.Request, err error) {
 	switch {
+	case putOffEventSource(w, r, err):
+		return
 	case code.Of(err) != code.Internal:
 	case errors.Is(err, context.Canceled):
 		err = code.OutcomeUnknown.Errorf("the request was cut short; repeat it under the same id")

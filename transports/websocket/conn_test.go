@@ -9,6 +9,7 @@ import (
 
 	gorilla "github.com/gorilla/websocket"
 
+	"github.com/hubbub-mq/hubbub/cmd/hubbub/hubbubtest"
 	"github.com/hubbub-mq/hubbub/hub"
 	"github.com/hubbub-mq/hubbub/hub/message"
 	"github.com/hubbub-mq/hubbub/transports/websocket"
@@ -127,7 +128,7 @@ func TestOversizeFrameClosesWith1009AlsoOnceInflated(t *testing.T) {
 func TestSilentClientIsDropped(t *testing.T) {
 	f := start(t, setup{config: websocket.Config{PingInterval: 10 * time.Millisecond}})
 	f.dial("") // never reads, so never answers a ping
-	eventually(t, "it is dropped", func() bool { return len(f.clients()) == 0 })
+	hubbubtest.Eventually(t, "it is dropped", func() bool { return len(f.clients()) == 0 })
 }
 
 func TestClientThatAnswersPingsStays(t *testing.T) {

@@ -80,15 +80,6 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
 // sign returns a token for ann that may publish and subscribe to the filters.
 func sign(t testing.TB, life time.Duration, filters ...string) string {
 	claims := jwt.MapClaims{"sub": "ann", "exp": time.Now().Add(life).Unix(), "publish": filters, "subscribe": filters}

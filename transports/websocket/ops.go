@@ -11,11 +11,7 @@ import (
 	"github.com/hubbub-mq/hubbub/transports/envelope/hubjson"
 )
 
-const (
-	maxRequests           = 1000 // waiting for a reply, on one connection
-	defaultRequestTimeout = 10 * time.Second
-	maxRequestTimeout     = 2 * time.Minute
-)
+const maxRequests = 1000 // waiting for a reply, on one connection
 
 // answerWith returns a callback for the hub that answers op r with the encoded result.
 func answerWith[T any](c *conn, r ref, encode func(dst []byte, result T) []byte) func(T, error) {
@@ -95,9 +91,9 @@ func (o *requestOp) perform(c *conn, r ref) error {
 	if err != nil {
 		return err
 	}
-	timeout := cmp.Or(time.Duration(o.Timeout), defaultRequestTimeout)
-	if timeout < 0 || timeout > maxRequestTimeout {
-		return code.BadRequest.Errorf("timeout may be at most %s", envelope.FormatDuration(maxRequestTimeout))
+	timeout := cmp.Or(time.Duration(o.Timeout), envelope.DefaultRequestTimeout)
+	if timeout < 0 || timeout > envelope.MaxRequestTimeout {
+		return code.BadRequest.Errorf("timeout may be at most %s", envelope.FormatDuration(envelope.MaxRequestTimeout))
 	}
 	if c.requestCount.Load() >= maxRequests {
 		return code.LimitReached.Errorf("a connection may have %d requests waiting; wait for a reply", maxRequests)
