@@ -32,6 +32,7 @@ type messageOp struct {
 type flight struct {
 	ref   uint64
 	op    []byte
+	once  bool // it must not be sent twice
 	start time.Time
 	sent  bool // guarded by the pipeline's mutex
 
@@ -46,7 +47,7 @@ func (f *flight) weight() int64 { return int64(max(len(f.op), windowBytes/window
 // When the socket breaks it opens another, and sends what is unanswered in the same order.
 type pipeline struct {
 	client     *Client
-	repeatable bool // its ops may be sent twice
+	repeatable bool // its ops, unless volatile, may be sent twice
 	window     *semaphore.Weighted
 	lastRef    atomic.Uint64
 
@@ -71,7 +72,7 @@ func (p *pipeline) submit(ctx context.Context, op *messageOp) (*flight, error) {
 	if len(data) > maxFrameBytes {
 		return nil, code.TooLarge.Errorf("the message takes %d bytes to send, and no hub takes over %d; split it, or send a link to it", len(data), maxFrameBytes)
 	}
-	f := &flight{ref: op.Ref, op: data, done: make(chan struct{})}
+	f := &flight{ref: op.Ref, op: data, once: !p.repeatable || op.Volatile, done: make(chan struct{})}
 	if err := p.window.Acquire(ctx, f.weight()); err != nil {
 		return nil, err
 	}
@@ -167,8 +168,8 @@ func (p *pipeline) regroup(err error) bool {
 	broken := false
 	for _, ref := range slices.Sorted(maps.Keys(p.flights)) {
 		f := p.flights[ref]
-		broken = broken && p.repeatable || f.sent && !p.repeatable || !p.client.mayRetry(f.start, err)
-		if broken {
+		broken = broken && p.repeatable || !p.client.mayRetry(f.start, err)
+		if broken || f.once && f.sent {
 			p.giveUp(f, err)
 		}
 	}

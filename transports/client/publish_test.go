@@ -63,6 +63,27 @@ func TestPublishesWhoseAnswersAreLostAreStoredOnceAndInOrder(t *testing.T) {
 	s.wantHeld("", want...)
 }
 
+func TestAVolatileMessageIsNotSentTwice(t *testing.T) {
+	s := newScene(t, client.QueueSettings{})
+	_, err := s.c.Publish(s.ctx, s.message("connect"))
+	check(t, err)
+
+	s.link.muted.Store(true)
+	m := s.message("once")
+	m.Volatile = true
+	volatile, err := s.c.PublishAsync(s.ctx, m)
+	check(t, err)
+	behind, err := s.c.PublishAsync(s.ctx, s.message("behind"))
+	check(t, err)
+	hubbubtest.Eventually(t, "both have come", func() bool { return s.queue().Ready == 3 })
+	s.link.cut()
+	_, err = volatile.Wait(s.ctx)
+	wantError(t, err, code.OutcomeUnknown, "lost the connection")
+	_, err = behind.Wait(s.ctx)
+	check(t, err)
+	s.wantHeld("", "connect", "once", "behind")
+}
+
 func TestGivingUpSaysWhetherTheMessageMayBeStored(t *testing.T) {
 	s := newScene(t, client.QueueSettings{})
 	c := connect(t, client.Config{URL: s.link.url(), RetryFor: 100 * time.Millisecond})
