@@ -10,8 +10,12 @@
  *  - A subscription yields each stored message once and in order, or reports a gap.
  *  - A publish is sent again under the same id until the hub confirms it, or it rejects.
  *
- * This is one file so that a page needs one request and no build step. From the top: types,
- * messages, the Hub, subscriptions, the Session that outlives sockets, and the Link that is one.
+ * This is one file because it is served as it stands. Node imports nothing by URL, and many pages may
+ * not, so users save a copy, which must work alone. A page also gets it whole in one request, and
+ * never half from each of two versions of the hub.
+ *
+ * From the top: types, messages, the Hub, subscriptions, the Session that outlives sockets, the Link
+ * that is one, and conversions.
  * @module
  */
 
@@ -371,7 +375,7 @@ export class Hub {
   /**
    * Reads a page of the history, oldest first.
    * @param {string} filter
-   * @param {{last?: number, after?: string, before?: string, since?: Date | string, limit?: number}} [query]
+   * @param {{last?: number, after?: string | null, before?: string | null, since?: Date | string, limit?: number}} [query]
    * @returns {Promise<{messages: Message[], next?: string, more: boolean, gap: boolean}>}
    */
   async history(filter, query = {}) {
@@ -726,13 +730,13 @@ class Session {
   /**
    * Reads from the hub's HTTP interface. Like a call, it keeps trying until its time is up.
    * @param {string} path
-   * @param {Record<string, string | number | undefined>} query
+   * @param {Record<string, string | number | null | undefined>} query
    * @returns {Promise<Frame>}
    */
   async get(path, query) {
     const url = new URL(path, this.#base);
     for (const [name, value] of Object.entries(query)) {
-      if (value !== undefined) url.searchParams.set(name, String(value));
+      if (value !== undefined && value !== null) url.searchParams.set(name, String(value));
     }
     const signal = AbortSignal.timeout(this.#timeoutMs);
     while (this.state !== "closed") {

@@ -2,8 +2,9 @@
 
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
+import net from "node:net";
 import { test } from "node:test";
-import { SECURED, openTab, servePage, signToken, startHub, until } from "./harness.js";
+import { SECURED, listen, openTab, servePage, signToken, startHub, until } from "./harness.js";
 
 /** @typedef {import("./harness.js").Test} Test */
 
@@ -153,6 +154,35 @@ test("a plain EventSource resumes across a crash", async (t) => {
   await hub.api("POST", "/v1/topics/chat/3", "after");
   await until("the last message", async () => (await bodies.jsonValue()).includes("after"));
   assert.deepEqual(await bodies.jsonValue(), ["before", "while away", "after"]);
+});
+
+test("a plain EventSource that is cut off among the retained values hears of it, and gets them all", async (t) => {
+  const hub = await startHub(t);
+  for (const body of ["first", "second"]) await hub.api("POST", `/v1/topics/lamp/${body}?retain`, body);
+  let cuts = 0;
+  const relay = net.createServer((client) => {
+    const far = net.connect(Number(new URL(hub.url).port), "127.0.0.1");
+    client.on("error", () => far.destroy()).pipe(far);
+    far.on("error", () => client.destroy()).on("data", (chunk) => {
+      const at = cuts ? -1 : chunk.indexOf("lamp/second");
+      if (at < 0) return void client.write(chunk);
+      cuts++;
+      client.end(chunk.subarray(0, at));
+      far.destroy();
+    });
+  });
+  t.after(() => void relay.close());
+  const page = await openTab(t, await servePage(t));
+  const events = await page.evaluateHandle((port) => {
+    /** @type {string[]} */
+    const seen = [];
+    const source = new EventSource(`http://127.0.0.1:${port}/v1/topics/lamp/+`);
+    source.onmessage = (event) => seen.push(JSON.parse(event.data).body);
+    source.addEventListener("gap", () => seen.push("gap"));
+    return seen;
+  }, await listen(relay));
+  await until("the last value", async () => (await events.jsonValue()).includes("second"));
+  assert.deepEqual(await events.jsonValue(), ["first", "gap", "first", "second"]);
 });
 
 test("the browser inflates what the hub compresses", async (t) => {

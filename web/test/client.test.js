@@ -158,7 +158,7 @@ test("a store that was replaced is reported as a gap", async (t) => {
 test("the history pages, and a subscription goes on where it ends", async (t) => {
   const client = join(t, (await startHub(t)).url);
   await Promise.all(numbers(5).map((n) => client.publish("a/b c", n)));
-  const last = await client.history("a/#", { last: 2 });
+  const last = await client.history("a/#", { last: 2, before: null }); // as sessionStorage gives nothing
   assert.deepEqual([texts(last.messages), last.more], [["3", "4"], true]);
   assert.deepEqual(texts((await client.history("a/#", { last: 9, before: last.next })).messages), ["0", "1", "2"]);
   const after = await client.cursor();

@@ -39,3 +39,12 @@ test("the package installs, type-checks and runs, and lets Node exit", async (t)
   run(path.join(WEB, "node_modules/.bin/tsc"), "--strict", "--target", "es2023", "--module", "nodenext", "main.ts");
   assert.equal(run(process.execPath, "--experimental-websocket", "--no-warnings", "main.js"), "packed");
 });
+
+test("a copy saved from the hub works alone", async (t) => {
+  const hub = await startHub(t);
+  const source = await (await fetch(`${hub.url}/hubbub.js`)).text();
+  const { connect } = await import(`data:text/javascript,${encodeURIComponent(source)}`); // where no other file can be reached
+  const client = connect(hub.url);
+  t.after(() => client.close());
+  assert.ok((await client.publish("news/1", "saved")).cursor);
+});
