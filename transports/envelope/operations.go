@@ -69,11 +69,6 @@ type Failed struct {
 	Detail  string    `json:"detail,omitempty"`
 }
 
-// Messages answers a receive, or a request for retained values.
-type Messages struct {
-	Messages []Envelope `json:"messages"`
-}
-
 // A Page is part of the history or of a queue, oldest first.
 type Page struct {
 	Messages []Envelope `json:"messages"`

@@ -208,7 +208,7 @@ func (s site) receive(queue string, want ...string) []envelope.Envelope {
 	if len(want) == 0 {
 		wait = "0s"
 	}
-	got := decode[envelope.Messages](s.do("POST /v1/queues/"+queue+"/receive?max=100&wait="+wait, "")).Messages
+	got := decode[envelope.Page](s.do("POST /v1/queues/"+queue+"/receive?max=100&wait="+wait, "")).Messages
 	wantBodies(s.t, got, want...)
 	return got
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/hubbub-mq/hubbub/hub"
-	"github.com/hubbub-mq/hubbub/hub/access"
 	"github.com/hubbub-mq/hubbub/hub/code"
 	"github.com/hubbub-mq/hubbub/transports/envelope"
 	"github.com/hubbub-mq/hubbub/transports/envelope/hubjson"
@@ -39,17 +38,6 @@ func (a *API) status(w http.ResponseWriter, _ *http.Request, _ *hub.Conn) error 
 		status.Nodes = append(status.Nodes, envelope.Node{Name: n.Name, Live: n.Live, OnDuty: n.OnDuty})
 	}
 	return rest.WriteJSON(w, http.StatusOK, status)
-}
-
-func (k keys) whoAmI(w http.ResponseWriter, _ *http.Request, c *hub.Conn) error {
-	id := c.Identity()
-	return rest.WriteJSON(w, http.StatusOK, struct {
-		Name      string `json:"name,omitempty"`
-		Admin     bool   `json:"admin"`
-		LocalMode bool   `json:"local_mode"`
-		access.Grants
-		Expires time.Time `json:"expires,omitzero"`
-	}{id.Name, id.Admin, k.auth.LocalMode(), id.Grants, id.Expires.UTC()})
 }
 
 func topicTree(w http.ResponseWriter, r *http.Request, c *hub.Conn) error {

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"github.com/hubbub-mq/hubbub/hub"
 	"github.com/hubbub-mq/hubbub/hub/access"
@@ -33,4 +34,15 @@ func (k keys) put(w http.ResponseWriter, r *http.Request, c *hub.Conn) error {
 
 func (k keys) delete(c *hub.Conn, ctx context.Context, name string) error {
 	return k.auth.DeleteKey(ctx, c, name)
+}
+
+func (k keys) whoAmI(w http.ResponseWriter, _ *http.Request, c *hub.Conn) error {
+	id := c.Identity()
+	return rest.WriteJSON(w, http.StatusOK, struct {
+		Name      string `json:"name,omitempty"`
+		Admin     bool   `json:"admin"`
+		LocalMode bool   `json:"local_mode"`
+		access.Grants
+		Expires time.Time `json:"expires,omitzero"`
+	}{id.Name, id.Admin, k.auth.LocalMode(), id.Grants, id.Expires.UTC()})
 }

@@ -118,7 +118,7 @@ func TestALongPollWaitsAndAnAbandonedOneTakesNothing(t *testing.T) {
 	go func() { polled <- s.do("POST /v1/queues/q/receive", "") }()
 	hubbubtest.Eventually(t, "the next poll waits", consumers(1))
 	s.ok("POST /v1/queues/q/messages", "x")
-	equal(t, "the attempt", decode[envelope.Messages](<-polled).Messages[0].Attempt, 1)
+	equal(t, "the attempt", decode[envelope.Page](<-polled).Messages[0].Attempt, 1)
 }
 
 func TestALongPollEndsWithItsKeyOrTheHub(t *testing.T) {

@@ -106,7 +106,7 @@ func TestOneBadMessageDoesNotSinkItsBatch(t *testing.T) {
 				w.wantQueue("q", want)
 				total, largest := 0, 0
 				for _, body := range w.accepted() {
-					var batch envelope.Messages
+					var batch envelope.Page
 					w.must(json.Unmarshal([]byte(body), &batch))
 					total, largest = total+len(batch.Messages), max(largest, len(batch.Messages))
 				}
