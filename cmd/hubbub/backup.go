@@ -6,15 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/hubbub-mq/hubbub/durability"
-	"github.com/hubbub-mq/hubbub/transports/client"
 )
 
 type backupCmd struct {
@@ -59,9 +55,7 @@ func (cmd *backupCmd) download(ctx context.Context, w io.Writer, p *progress) er
 		received.CloseWithError(err)
 		verified <- err
 	}()
-	err := cmd.with(func(c *client.Client) error {
-		return c.Do(ctx, http.MethodGet, "/v1/backup", nil, io.MultiWriter(receiver, w))
-	})
+	err := cmd.get(ctx, "/v1/backup", io.MultiWriter(receiver, w))
 	receiver.CloseWithError(err)
 	return cmp.Or(err, <-verified)
 }
@@ -113,5 +107,5 @@ func (p *progress) update(now durability.Progress) {
 }
 
 func (p *progress) String() string {
-	return fmt.Sprintf("%s (%s)", counted(int(p.Frames), "frame"), humanize.IBytes(uint64(p.Bytes)))
+	return fmt.Sprintf("%s (%s)", counted(int(p.Frames), "frame"), size(p.Bytes))
 }

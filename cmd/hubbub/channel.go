@@ -4,15 +4,13 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/hubbub-mq/hubbub/hub"
-	"github.com/hubbub-mq/hubbub/transports/client"
 )
 
 type channelCmd struct {
@@ -36,12 +34,12 @@ func channelPath(name string) string { return "/v1/channels/" + url.PathEscape(n
 
 type channelCreateCmd struct {
 	namedChannel  `embed:""`
-	Topic         string                    `short:"t" required:"" placeholder:"FILTER" help:"The topics that it covers, such as 'orders/#'."`
-	Schema        kong.NamedFileContentFlag `placeholder:"FILE" help:"A JSON Schema. A message that does not fit it is refused."`
-	ContentType   string                    `placeholder:"TYPE" help:"The media type of its messages."`
-	Owner         string                    `help:"Whom to ask about it."`
-	Description   string                    `placeholder:"TEXT" help:"What its messages mean."`
-	StoreVolatile bool                      `help:"Store even volatile (QoS 0) messages."`
+	Topic         string `short:"t" required:"" placeholder:"FILTER" help:"The topics that it covers, such as 'orders/#'."`
+	Schema        string `placeholder:"FILE" help:"A JSON Schema. A message that does not fit it is refused."`
+	ContentType   string `placeholder:"TYPE" help:"The media type of its messages."`
+	Owner         string `help:"Whom to ask about it."`
+	Description   string `placeholder:"TEXT" help:"What its messages mean."`
+	StoreVolatile bool   `help:"Store even volatile (QoS 0) messages."`
 	remote        `embed:""`
 }
 
@@ -50,17 +48,24 @@ func (cmd *channelCreateCmd) Run(ctx context.Context) error {
 		Name: cmd.Name, Topic: cmd.Topic, ContentType: cmd.ContentType,
 		Owner: cmd.Owner, Description: cmd.Description, StoreVolatile: cmd.StoreVolatile,
 	}
-	if cmd.Schema.Filename != "" {
-		if err := json.Unmarshal(bytes.TrimPrefix(cmd.Schema.Contents, []byte("\ufeff")), &channel.Schema); err != nil {
-			return fmt.Errorf("--schema: %s is not JSON: %w", cmd.Schema.Filename, err)
+	if cmd.Schema != "" {
+		var err error
+		if channel.Schema, err = parseFile(cmd.Schema, parseJSON); err != nil {
+			return fmt.Errorf("--schema: %w", err)
 		}
 	}
-	return cmd.with(func(c *client.Client) error {
-		if err := c.Do(ctx, http.MethodPut, channelPath(cmd.Name), channel, nil); err != nil {
-			return err
-		}
-		return cmd.report(channel, "Declared the channel %s on %s.", cmd.Name, cmd.Topic)
-	})
+	if err := cmd.call(ctx, http.MethodPut, channelPath(cmd.Name), channel, nil); err != nil {
+		return err
+	}
+	return cmd.report(channel, "Declared the channel %s on %s.", cmd.Name, cmd.Topic)
+}
+
+func parseJSON(text string) (value json.RawMessage, err error) {
+	err = json.Unmarshal([]byte(text), &value)
+	if bad, ok := errors.AsType[*json.SyntaxError](err); ok {
+		err = fmt.Errorf("line %d is not JSON: %w", 1+strings.Count(text[:max(bad.Offset-1, 0)], "\n"), err)
+	}
+	return value, err
 }
 
 type channelListCmd struct {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/hubbub-mq/hubbub/durability"
 )
 
@@ -29,10 +27,10 @@ func (cmd *checkCmd) Run(ctx context.Context) error {
 		if report.Node != "" {
 			t.row("Node", report.Node)
 		}
-		t.row("Size", humanize.IBytes(uint64(report.Bytes)))
+		t.row("Size", size(report.Bytes))
 		t.row("Log", durability.Span{First: report.First, Last: report.Last})
 		for _, c := range report.Checkpoints {
-			t.row("Checkpoint", fmt.Sprintf("at frame %d, %s", c.Index, humanize.IBytes(uint64(c.Bytes))))
+			t.row("Checkpoint", fmt.Sprintf("at frame %d, %s", c.Index, size(c.Bytes)))
 		}
 		for _, problem := range report.Problems {
 			t.row("Damage", problem)

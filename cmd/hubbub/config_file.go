@@ -1,11 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -16,8 +14,6 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/hubbub-mq/hubbub/cmd/hubbub/server"
 )
@@ -57,16 +53,6 @@ func readConfigFile(path string) (*configFile, error) {
 		}
 	}
 	return f, nil
-}
-
-// readText reads a file that a person has saved, with or without a BOM and CRLF.
-func readText(path string) ([]byte, error) {
-	raw, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
-	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), err
 }
 
 func (f *configFile) syntaxError(err error) error {

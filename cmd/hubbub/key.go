@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/hubbub-mq/hubbub/hub/access"
-	"github.com/hubbub-mq/hubbub/transports/client"
 	"github.com/hubbub-mq/hubbub/transports/envelope"
 )
 
@@ -93,7 +92,7 @@ func (cmd *keyCreateCmd) Run(ctx context.Context) error {
 // putKey prints a new secret, and nothing else, on standard output, so that a script can keep it.
 func (r *remote) putKey(ctx context.Context, name string, settings access.KeySettings) error {
 	var key access.KeyInfo
-	if err := r.with(func(c *client.Client) error { return c.Do(ctx, http.MethodPut, keyPath(name), settings, &key) }); err != nil {
+	if err := r.call(ctx, http.MethodPut, keyPath(name), settings, &key); err != nil {
 		return err
 	}
 	if key.Secret == "" {

@@ -61,14 +61,3 @@ func (cmd *keyImportCmd) Run(ctx context.Context) error {
 	}
 	return cmd.report(map[string]int{"imported": len(fresh), "kept": kept}, "Imported %s.", counted(len(fresh), "user"))
 }
-
-func parseFile[T any](path string, parse func(string) (T, error)) (parsed T, err error) {
-	text, err := readText(path)
-	if err != nil {
-		return parsed, err
-	}
-	if parsed, err = parse(string(text)); err != nil {
-		err = fmt.Errorf("%s: %w", path, err)
-	}
-	return parsed, err
-}

@@ -10,10 +10,9 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/term"
+	"github.com/dustin/go-humanize"
 
 	"github.com/hubbub-mq/hubbub/transports/envelope"
 )
@@ -72,40 +71,6 @@ func cellText(cell any) string {
 	return cmp.Or(text, "-")
 }
 
-// note tells the user something on standard error, where it stays out of a pipe's data.
-func note(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, safe(fmt.Sprintf(format, args...)))
-}
-
-// hint is a note that a script has no use for.
-func hint(format string, args ...any) {
-	if isTerminal(os.Stderr) {
-		note(format, args...)
-	}
-}
-
-func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
-
-// commands reports whether r could make a terminal do something, or make a line read as another.
-func commands(r rune) bool {
-	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-}
-
-// safe returns s on one line, with control characters and stray bytes written as escapes.
-func safe(s string) string {
-	var b strings.Builder
-	for s != "" {
-		r, size := utf8.DecodeRuneInString(s)
-		text := s[:size]
-		if commands(r) || r == utf8.RuneError && size == 1 {
-			text = strings.Trim(strconv.QuoteToASCII(text), `"`)
-		}
-		b.WriteString(text)
-		s = s[size:]
-	}
-	return b.String()
-}
-
 // printJSON prints v on one line. It escapes more than JSON must, so that it is safe for a terminal too.
 func printJSON(v any) error {
 	data, err := envelope.Append(nil, v)
@@ -114,7 +79,7 @@ func printJSON(v any) error {
 	}
 	var line []byte
 	for _, r := range string(data) {
-		if commands(r) {
+		if controlsTerminal(r) {
 			line = fmt.Appendf(line, `\u%04x`, r)
 		} else {
 			line = utf8.AppendRune(line, r)
@@ -131,3 +96,23 @@ func counted(n int, noun string) string {
 	}
 	return strconv.Itoa(n) + " " + noun
 }
+
+// unlessZero returns a cell that is empty for a setting that is not in use.
+func unlessZero[T comparable](v T) any {
+	if v == *new(T) {
+		return ""
+	}
+	return v
+}
+
+// excerpt returns as much of text as suits a table's cell.
+func excerpt(text string) string {
+	const maxRunes = 60
+	start := fmt.Sprintf("%.*s", maxRunes, text)
+	if len(start) < len(text) {
+		return start + "…"
+	}
+	return text
+}
+
+func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }

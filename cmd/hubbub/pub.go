@@ -1,71 +1,12 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"os"
-	"strconv"
-	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/hubbub-mq/hubbub/transports/client"
-	"github.com/hubbub-mq/hubbub/transports/envelope"
 )
-
-// maxInputBytes bounds a body or a line read from standard input. No hub takes more.
-const maxInputBytes = 8 << 20
-
-// messageFlags describe one message.
-type messageFlags struct {
-	Body *string `arg:"" optional:"" help:"The body. Without it, or with -, standard input is read."`
-
-	ID            string          `group:"Message" help:"Makes a repeat within 10 minutes harmless. With --lines, each gets ID-1, ID-2 and so on."`
-	Key           string          `group:"Message" help:"A queue hands out the messages of one key one at a time, in order."`
-	ContentType   string          `group:"Message" placeholder:"TYPE" help:"The body's media type, such as application/json."`
-	Header        []string        `group:"Message" short:"H" sep:"none" placeholder:"NAME:VALUE" help:"A header. Repeat it for more."`
-	CorrelationID string          `group:"Message" placeholder:"ID" help:"Ties a reply to its request."`
-	TTL           client.Duration `group:"Message" placeholder:"DURATION" help:"How long it is worth delivering, such as 30s or 7d."`
-}
-
-// message returns what the flags describe, without a body.
-func (f *messageFlags) message(topic string) (client.Message, error) {
-	m := client.Message{
-		Topic: topic, ID: f.ID, Key: f.Key, ContentType: f.ContentType,
-		CorrelationID: []byte(f.CorrelationID), TTL: time.Duration(f.TTL),
-	}
-	for _, header := range f.Header {
-		name, value, ok := strings.Cut(header, ":")
-		if !ok {
-			return m, fmt.Errorf("the header %q has no colon; write it as NAME:VALUE", header)
-		}
-		m.Headers = append(m.Headers, client.Header{Name: name, Value: strings.TrimPrefix(value, " ")})
-	}
-	return m, nil
-}
-
-func (f *messageFlags) hasBody() bool { return f.Body != nil && *f.Body != "-" }
-
-// body returns the argument, or else all of standard input.
-func (f *messageFlags) body(ctx context.Context) ([]byte, error) {
-	if f.hasBody() {
-		return []byte(*f.Body), nil
-	}
-	if isTerminal(os.Stdin) {
-		note("Type the message, and end it with Ctrl-D.")
-	}
-	body, err := io.ReadAll(io.LimitReader(stdin(ctx), maxInputBytes+1))
-	if len(body) > maxInputBytes {
-		return nil, errors.New("standard input is too large for one message; to send each line as its own, use --lines")
-	}
-	return body, err
-}
 
 // sending is what `pub` and `queue send` share.
 type sending struct {
@@ -134,85 +75,4 @@ func (s *sending) send(ctx context.Context, topic string, retain, volatile bool)
 		}
 		return nil
 	})
-}
-
-// A sentLine is a line of input whose message is on its way.
-type sentLine struct {
-	number int
-	*client.Pending
-}
-
-// sendLines publishes lines without waiting between them, and stops at the first that fails.
-func (s *sending) sendLines(ctx context.Context, c *client.Client, template client.Message) error {
-	sent := make(chan sentLine, 1000)
-	reading, stop := context.WithCancel(ctx)
-	var reader errgroup.Group
-	reader.Go(func() error {
-		defer close(sent)
-		return s.readLines(reading, c, template, sent)
-	})
-
-	err := s.confirm(ctx, sent)
-	stop()
-	return cmp.Or(err, reader.Wait())
-}
-
-func (s *sending) confirm(ctx context.Context, sent <-chan sentLine) error {
-	confirmed, repeats := 0, 0
-	for line := range sent {
-		published, err := line.Wait(ctx)
-		if err == nil && s.JSON {
-			err = printJSON(published)
-		}
-		if err != nil {
-			return fmt.Errorf("line %d: %w (the hub has the lines before it, and may have some after it)", line.number, err)
-		}
-		if confirmed++; published.Duplicate {
-			repeats++
-		}
-	}
-	hint("Sent %s, of which the hub already had %d.", counted(confirmed, "message"), repeats)
-	return nil
-}
-
-func (s *sending) readLines(ctx context.Context, c *client.Client, template client.Message, sent chan<- sentLine) error {
-	lines := bufio.NewScanner(stdin(ctx))
-	lines.Buffer(make([]byte, 64<<10), maxInputBytes)
-	number := 1
-	for ; lines.Scan() && ctx.Err() == nil; number++ {
-		if s.Envelopes && len(bytes.TrimSpace(lines.Bytes())) == 0 {
-			continue
-		}
-		line := sentLine{number: number}
-		m, err := s.lineMessage(template, lines.Bytes(), number)
-		if err == nil {
-			line.Pending, err = c.PublishAsync(ctx, m)
-		}
-		if err != nil {
-			return fmt.Errorf("line %d: %w (the hub has the lines before it)", number, err)
-		}
-		select {
-		case sent <- line:
-		case <-ctx.Done():
-		}
-	}
-	if err := cmp.Or(context.Cause(ctx), lines.Err()); err != nil {
-		return fmt.Errorf("reading line %d: %w (the hub has the lines before it)", number, err)
-	}
-	return nil
-}
-
-func (s *sending) lineMessage(m client.Message, line []byte, number int) (client.Message, error) {
-	if s.Envelopes {
-		var e envelope.Envelope
-		if err := envelope.Parse(line, &e); err != nil {
-			return m, err
-		}
-		e.Topic = cmp.Or(m.Topic, e.Topic)
-		return e.Message()
-	}
-	if m.Body = line; m.ID != "" {
-		m.ID += "-" + strconv.Itoa(number)
-	}
-	return m, nil
 }

@@ -32,7 +32,7 @@ type queueReceiveCmd struct {
 	Follow     bool            `short:"f" help:"Go on until interrupted."`
 	NoAck      bool            `help:"Leave them leased, and print JSON, whose receipts are for ack, release and reject."`
 	Lease      client.Duration `placeholder:"DURATION" help:"How long they stay leased (default: the queue's)."`
-	listening  `embed:""`
+	printing   `embed:""`
 }
 
 func (*queueReceiveCmd) Help() string {
@@ -187,14 +187,4 @@ func (cmd *queuePeekCmd) print(messages []client.Delivery) error {
 			t.row(d.ID, d.Time, d.Topic, d.Attempts, d.Reason, excerpt(d.Description), excerpt(string(d.Body)))
 		}
 	})
-}
-
-// excerpt returns as much of text as suits a table's cell.
-func excerpt(text string) string {
-	const maxRunes = 60
-	start := fmt.Sprintf("%.*s", maxRunes, text)
-	if len(start) < len(text) {
-		return start + "…"
-	}
-	return text
 }

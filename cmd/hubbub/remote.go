@@ -1,14 +1,12 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -54,14 +52,18 @@ func (r *remote) with(use func(*client.Client) error) error {
 	return nil
 }
 
-// get decodes the hub's answer at path into out.
+// call makes one request, as [client.Client.Do] does.
+func (r *remote) call(ctx context.Context, method, path string, in, out any) error {
+	return r.with(func(c *client.Client) error { return c.Do(ctx, method, path, in, out) })
+}
+
 func (r *remote) get(ctx context.Context, path string, out any) error {
-	return r.with(func(c *client.Client) error { return c.Do(ctx, http.MethodGet, path, nil, out) })
+	return r.call(ctx, http.MethodGet, path, nil, out)
 }
 
 // act makes a call that has neither body nor answer, and reports it as done.
 func (r *remote) act(ctx context.Context, method, path, done string) error {
-	if err := r.with(func(c *client.Client) error { return c.Do(ctx, method, path, nil, nil) }); err != nil {
+	if err := r.call(ctx, method, path, nil, nil); err != nil {
 		return err
 	}
 	return r.report(struct{}{}, "%s", done)
@@ -113,32 +115,3 @@ type explained struct {
 
 func (e explained) Error() string { return strings.TrimSpace(safe(e.error.Error()) + "\n" + e.advice) }
 func (e explained) Unwrap() error { return e.error }
-
-// consent is the flag of a subcommand that destroys something.
-type consent struct {
-	Yes bool `short:"y" help:"Do not ask first. Only a terminal is ever asked."`
-}
-
-// ask returns an error unless the user agrees, or is a script.
-func (c consent) ask(ctx context.Context, format string, args ...any) error {
-	if c.Yes || !isTerminal(os.Stdin) {
-		return nil
-	}
-	fmt.Fprint(os.Stderr, safe(fmt.Sprintf(format, args...)), " [y/N] ")
-	answer, _ := bufio.NewReader(stdin(ctx)).ReadString('\n') // no answer is a no
-	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
-		return errors.New("nothing was changed")
-	}
-	return nil
-}
-
-// stdin returns standard input, with reads that stop waiting when ctx ends.
-func stdin(ctx context.Context) io.Reader {
-	r, w := io.Pipe()
-	context.AfterFunc(ctx, func() { w.CloseWithError(context.Cause(ctx)) })
-	go func() { // ends with the process: a read of standard input cannot be interrupted
-		_, err := io.Copy(w, os.Stdin)
-		w.CloseWithError(err)
-	}()
-	return r
-}

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/hubbub-mq/hubbub/transports/envelope"
 )
 
@@ -54,7 +52,6 @@ func (cmd *statusCmd) Run(ctx context.Context) error {
 }
 
 func (s *hubStatus) summarize(t *table) {
-	size := func(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 	t.row("Hub", fmt.Sprintf("%s, up %s", s.Version, envelope.Duration(s.Time.Sub(s.Started).Round(time.Second))))
 	if len(s.Nodes) > 1 {
 		for _, node := range s.Nodes {

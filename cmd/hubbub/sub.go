@@ -6,70 +6,37 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/hubbub-mq/hubbub/transports/client"
-	"github.com/hubbub-mq/hubbub/transports/envelope"
 )
 
-// listening is the flags of a subcommand that prints messages as they come.
-type listening struct {
+// printing is the flags of a subcommand that prints messages as they come.
+type printing struct {
 	Verbose bool `short:"v" help:"Put each message's topic before its body, as on a terminal."`
 	Null    bool `short:"0" help:"End each body with NUL instead of a newline, for xargs -0."`
 	remote  `embed:""`
 }
 
-var stdoutIsTerminal = sync.OnceValue(func() bool { return isTerminal(os.Stdout) })
-
 // print writes d at once: for a pipe its exact bytes, and for a terminal one harmless line.
-func (l *listening) print(d client.Delivery) error {
+func (p *printing) print(d client.Delivery) error {
 	var line []byte
 	switch {
-	case l.JSON:
+	case p.JSON:
 		return printJSON(d)
 	case stdoutIsTerminal():
 		line = fmt.Appendf(nil, "%s %s %s", d.Time.Local().Format(time.TimeOnly), safe(d.Topic), safe(string(d.Body)))
-	case l.Verbose:
+	case p.Verbose:
 		line = fmt.Appendf(nil, "%s %s", safe(d.Topic), d.Body)
 	default:
 		line = d.Body
 	}
 	end := byte('\n')
-	if l.Null {
+	if p.Null {
 		end = 0
 	}
 	_, err := os.Stdout.Write(append(line, end))
 	return err
-}
-
-// A moment is a flag that holds a time, or how long ago.
-type moment struct{ at *time.Time }
-
-func (m *moment) UnmarshalText(text []byte) error {
-	at, err := time.Parse(time.RFC3339, string(text))
-	if ago, durationErr := envelope.ParseDuration(string(text)); durationErr == nil {
-		at, err = time.Now().Add(-ago), nil
-	}
-	if err != nil {
-		return fmt.Errorf("%q is neither how long ago, such as 10m or 2d, nor a time, such as 2027-01-31T09:00:00Z", text)
-	}
-	m.at = &at
-	return nil
-}
-
-// historyPoint is the flags that name a place in the history.
-type historyPoint struct {
-	After string `xor:"point" placeholder:"CURSOR" help:"Start in the history, after this cursor."`
-	Since moment `xor:"point" placeholder:"WHEN" help:"Start in the history, this long ago (10m, 2d) or at this time (2027-01-31T09:00:00Z)."`
-}
-
-// point returns nil if neither flag was given.
-func (p historyPoint) point() *client.Point {
-	if p.After == "" && p.Since.at == nil {
-		return nil
-	}
-	return &client.Point{After: p.After, Since: p.Since.at}
 }
 
 type subCmd struct {
@@ -78,7 +45,7 @@ type subCmd struct {
 	Count        uint            `short:"n" placeholder:"N" help:"Stop after this many messages."`
 	Timeout      client.Duration `placeholder:"DURATION" help:"Stop after this long. It is a failure if --count has not been reached."`
 	Latest       bool            `help:"When the output falls behind, skip to the newest message of each topic."`
-	listening    `embed:""`
+	printing     `embed:""`
 }
 
 func (*subCmd) Help() string {

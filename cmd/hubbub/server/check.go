@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net/url"
@@ -16,50 +15,6 @@ import (
 	"github.com/hubbub-mq/hubbub/transports/egress"
 	"github.com/hubbub-mq/hubbub/transports/mqtt"
 )
-
-// A Mistake is what is wrong with one setting.
-type Mistake struct {
-	Setting string // as the flag is spelled, or "queues", "channels" or "bridges"
-	Name    string // which of the declarations
-	Err     error
-}
-
-func (m Mistake) Error() string {
-	if m.Name != "" {
-		return fmt.Sprintf("%s: %s: %v", m.Setting, m.Name, m.Err)
-	}
-	return fmt.Sprintf("%s: %v", m.Setting, m.Err)
-}
-
-// Mistakes is the error for a bad [Config].
-type Mistakes []Mistake
-
-func (ms Mistakes) Error() string {
-	lines := make([]string, len(ms))
-	for i, m := range ms {
-		lines[i] = m.Error()
-	}
-	return strings.Join(lines, "\n")
-}
-
-func (ms *Mistakes) add(setting string, err error) {
-	if err != nil {
-		*ms = append(*ms, Mistake{Setting: setting, Err: err})
-	}
-}
-
-func (ms *Mistakes) unless(fine bool, setting, advice string) {
-	if !fine {
-		ms.add(setting, errors.New(advice))
-	}
-}
-
-func (ms Mistakes) orNil() error {
-	if len(ms) == 0 {
-		return nil
-	}
-	return ms
-}
 
 // Check returns all of c's [Mistakes]. It touches neither the store nor the network.
 func (c *Config) Check(ctx context.Context) error {
@@ -173,7 +128,7 @@ func (c *Config) checkCluster(ms *Mistakes) {
 	ms.unless(c.Cluster != "" || len(c.Peers) == 0, "peers", alone)
 	ms.unless(c.Cluster != "" || c.ClusterSecret == "", "cluster-secret", alone)
 	ms.unless(c.Cluster != "" || c.ClusterTLS == "", "cluster-tls", alone)
-	ms.add("cluster", c.Store().Cluster.Check())
+	ms.add("cluster", c.store().Cluster.Check())
 }
 
 // rehearse makes the declarations on a hub in memory that delivers nothing. Its

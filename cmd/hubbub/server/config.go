@@ -1,18 +1,14 @@
 package server
 
 import (
-	"bytes"
 	"log/slog"
-	"math"
 	"time"
 
 	"github.com/alecthomas/kong"
-	"github.com/dustin/go-humanize"
 
 	"github.com/hubbub-mq/hubbub/durability"
 	"github.com/hubbub-mq/hubbub/hub"
 	"github.com/hubbub-mq/hubbub/hub/access"
-	"github.com/hubbub-mq/hubbub/hub/code"
 	"github.com/hubbub-mq/hubbub/hub/store"
 	"github.com/hubbub-mq/hubbub/transports/envelope"
 	"github.com/hubbub-mq/hubbub/transports/mqtt"
@@ -45,7 +41,7 @@ type Config struct {
 	DenyPublish          []string `group:"Access" placeholder:"FILTER" help:"Where nobody may publish, not even an admin."`
 	DenySubscribe        []string `group:"Access" placeholder:"FILTER" help:"What nobody may receive, not even an admin."`
 	AllowOrigins         []string `group:"Access" placeholder:"ORIGIN" help:"The only other sites whose pages may connect, such as https://*.example.com."`
-	AllowDestinations    []string `group:"Access" placeholder:"CIDR" help:"Loopback and private addresses that webhooks may reach outside local mode."`
+	AllowDestinations    []string `group:"Access" placeholder:"CIDR" help:"Loopback and private addresses that webhooks and bridges may reach outside local mode."`
 	StrictChannels       bool     `group:"Access" help:"Refuse topics that no channel declares."`
 
 	MaxStore    Size              `group:"Storage" default:"10GiB" help:"Most disk to use, past which new messages are refused; 0 is no limit."`
@@ -132,27 +128,10 @@ func (c *Config) mqtt() mqtt.Settings {
 	}
 }
 
-// Store returns where and how the hub's store is kept.
-func (c *Config) Store() durability.Config {
+func (c *Config) store() durability.Config {
 	config := durability.Config{Dir: c.Data, Logger: c.Logger}
 	if c.Cluster != "" {
 		config.Cluster = &durability.Cluster{Node: c.Node, Listen: c.Cluster, Peers: c.Peers, Secret: c.ClusterSecret, TLSDir: c.ClusterTLS}
 	}
 	return config
 }
-
-// A Size is a number of bytes, written as "512KiB" or "10GB".
-type Size int64
-
-// UnmarshalText implements [encoding.TextUnmarshaler].
-func (s *Size) UnmarshalText(text []byte) error {
-	n, err := humanize.ParseBytes(string(text))
-	// A comma would be dropped, which makes 1,5GiB ten times too much.
-	if err != nil || n > math.MaxInt64 || bytes.ContainsRune(text, ',') {
-		return code.BadRequest.Errorf("%q is not a size such as 512KiB, 100MB or 1.5GiB", text)
-	}
-	*s = Size(n)
-	return nil
-}
-
-func (s Size) String() string { return humanize.IBytes(uint64(s)) }

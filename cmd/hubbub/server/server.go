@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"runtime/debug"
 	"slices"
 	"sync"
 
@@ -65,7 +64,7 @@ func newServer(config Config) *Server {
 }
 
 func (s *Server) start(ctx context.Context) error {
-	store, err := durability.Open(ctx, s.config.Store())
+	store, err := durability.Open(ctx, s.config.store())
 	if err != nil {
 		return err
 	}
@@ -149,16 +148,4 @@ func (s *Server) fail(part string, err error) {
 	if err != nil {
 		s.end(fmt.Errorf("%s: %w", part, err))
 	}
-}
-
-// Version returns the version of the hubbub module in this program.
-func Version() string {
-	if build, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range append(build.Deps, &build.Main) {
-			if module.Path == "github.com/hubbub-mq/hubbub" {
-				return cmp.Or(module.Version, "(devel)")
-			}
-		}
-	}
-	return "(devel)"
 }
