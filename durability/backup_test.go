@@ -104,11 +104,11 @@ func wantPurgeHeldOff(t *testing.T, backedUp, purging *Store) {
 	appendFrames(t, purging, 1, 10)
 	brief, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()
-	if err := purging.Purge(brief, 1000); !errors.Is(err, context.DeadlineExceeded) {
+	if err := purging.Purge(brief, 1000, true); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("purging during a backup gave %v", err)
 	}
 	must(t, VerifyBackup(io.MultiReader(bytes.NewReader(start), r), nil))
-	must(t, purging.Purge(t.Context(), 1000))
+	must(t, purging.Purge(t.Context(), 1000, true))
 }
 
 func TestCreateRefusesAHole(t *testing.T) {

@@ -161,7 +161,7 @@ func damagedReplicaIsRefusedAndCatchesUpOnceWiped(t *testing.T) {
 	_, err = Open(t.Context(), c.configs[2])
 	wantError(t, err, "lost its start: frames 2 to 6", "catches up")
 
-	must(t, c.nodes[0].Purge(t.Context(), 2))
+	must(t, c.nodes[0].Purge(t.Context(), 2, true))
 	must(t, os.RemoveAll(c.configs[2].Dir))
 	c.start(2)
 	c.awaitReplica(2, 9)
@@ -182,7 +182,7 @@ func nodeThatWasDownPastThePurgeCatchesUp(t *testing.T) {
 	must(t, c.nodes[2].Close())
 	frames := appendFrames(t, c.nodes[0], 12, 1_000_000) // enough for Raft to drop its own log
 	saveCheckpoint(t, c.nodes[0], 14, 13, []byte("state"))
-	must(t, c.nodes[0].Purge(t.Context(), 13))
+	must(t, c.nodes[0].Purge(t.Context(), 13, true))
 
 	for range 2 {
 		c.start(2)
@@ -211,7 +211,7 @@ func singleNodeIsConvertedOnACopy(t *testing.T) {
 	s := open(t, single)
 	frames := appendFrames(t, s, 50, 100)
 	saveCheckpoint(t, s, 30, 10, []byte("state"))
-	must(t, s.Purge(t.Context(), 10))
+	must(t, s.Purge(t.Context(), 10, true))
 	must(t, s.Close())
 	before := fingerprint(t, single)
 

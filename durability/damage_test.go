@@ -174,7 +174,7 @@ func TestPurgedStoreIsSoundAfterAKill(t *testing.T) {
 	v := victim{T: t, directory: directory(t.TempDir())}
 	s := open(t, string(v.directory))
 	frames := appendFrames(t, s, 100, 100)
-	must(t, s.Purge(t.Context(), 60)) // leaves the frames in their block, under tombstones
+	must(t, s.Purge(t.Context(), 60, true)) // leaves the frames in their block, under tombstones
 	must(t, s.Close())
 	v.forgetCleanStop()
 	storetest.WantFrames(t, open(t, string(v.directory)), 59, frames[59:]...)

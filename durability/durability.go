@@ -45,9 +45,6 @@ type Store struct {
 	sealed    []byte        // reused by the holder of appending
 	saving    sync.Mutex    // held while a checkpoint is saved
 
-	fetching sync.Mutex // LimitMemory holds it to keep reads from starting
-	fetches  uint64     // reads of frames from JetStream
-
 	stop    context.CancelCauseFunc
 	stopped context.Context // ends at Close, or when a restart finds damage
 	workers sync.WaitGroup

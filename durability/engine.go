@@ -12,6 +12,8 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+
+	"github.com/hubbub-mq/hubbub/durability/internal/blockfile"
 )
 
 const (
@@ -29,6 +31,7 @@ type engine struct {
 	clustered bool
 	server    *server.Server
 	workers   sync.WaitGroup
+	files     map[stream]*blockfile.Reader
 
 	appends  *nats.Conn // so that an append never queues behind a bulk read
 	bulk     *nats.Conn
@@ -72,6 +75,8 @@ func startEngine(ctx context.Context, options *server.Options, logger *slog.Logg
 		return nil, fmt.Errorf("configure JetStream: %w", err)
 	}
 	e := &engine{server: srv, clustered: len(options.Routes) > 0, ackInbox: "ack." + rand.Text()[:8], acks: make(chan *nats.Msg, 1)}
+	dir := directory(options.StoreDir)
+	e.files = map[stream]*blockfile.Reader{logStream: {Stream: dir.files(logStream)}, checkpointStream: {Stream: dir.files(checkpointStream)}}
 	e.ctx, e.fail = context.WithCancelCause(context.WithoutCancel(ctx))
 	srv.SetLogger(serverLog{logger, e.fail}, false, false)
 	srv.Start()

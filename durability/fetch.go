@@ -42,6 +42,9 @@ func (e *engine) bounds(ctx context.Context, s stream) (Span, error) {
 
 // fetch returns from one to count consecutive messages, verified and unsealed.
 func (e *engine) fetch(ctx context.Context, s stream, first uint64, count int) ([][]byte, error) {
+	if found := e.readFiles(s, first, count); len(found) > 0 {
+		return found, nil
+	}
 	if found, at := e.fetchNearby(ctx, s, first, count); len(found) > 0 && at == first {
 		return found, nil
 	}
@@ -70,6 +73,18 @@ func (e *engine) fetch(ctx context.Context, s stream, first uint64, count int) (
 		return nil, missing(s, first, store.ErrPurged)
 	}
 	return nil, missing(s, first, fmt.Errorf("%w: it is missing or has changed; stop the hub and run `hubbub check`", store.ErrDamaged))
+}
+
+// readFiles returns those of the messages that this node's own files have whole.
+func (e *engine) readFiles(s stream, first uint64, count int) (found [][]byte) {
+	for _, sealed := range e.files[s].Read(first, count) {
+		data, ok := unseal(sealed)
+		if !ok {
+			break
+		}
+		found = append(found, data)
+	}
+	return found
 }
 
 // fetchNearby asks the nearest replica for messages from a sequence on, and returns

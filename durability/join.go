@@ -44,6 +44,7 @@ func (s *Store) join(ctx context.Context, e *engine, found *inspection) error {
 	if len(kept) > 0 && found.First > max(kept[0].Needs, 1) && found.Last >= found.First {
 		return found.damaged(fmt.Sprintf("the log has lost its start: %s", Span{kept[0].Needs, found.First - 1}))
 	}
+	s.forgetBefore(info.State.FirstSeq)
 	s.tail.advance(info.State.LastSeq)
 	return s.listenForFrames(e)
 }

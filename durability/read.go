@@ -83,14 +83,13 @@ func (s *Store) Read(ctx context.Context, index uint64) ([]byte, error) {
 	return frames[0], nil
 }
 
-// fetch reads from one to count consecutive frames from JetStream.
+// fetch reads from one to count consecutive frames.
 func (s *Store) fetch(ctx context.Context, index uint64, count int) ([][]byte, error) {
 	if index < s.first.Load() {
 		return nil, missing(logStream, index, store.ErrPurged)
 	}
-	s.fetching.Lock()
-	s.fetches++
-	s.fetching.Unlock()
+	// The files may hold a further frame, whose fsync has yet to return.
+	count = int(min(uint64(count), max(s.tail.lastIndex(), index)-index+1))
 	return persist(ctx, s, func(e *engine) ([][]byte, error) { return e.fetch(ctx, logStream, index, count) })
 }
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"testing"
 	"time"
 
@@ -26,7 +25,7 @@ func TestEverythingSurvivesReopening(t *testing.T) {
 	s := open(t, dir)
 	frames := appendFrames(t, s, 2*maxBatchMessages, 50)
 	saveCheckpoint(t, s, 20, 10, state)
-	must(t, s.Purge(t.Context(), 10))
+	must(t, s.Purge(t.Context(), 10, true))
 	must(t, s.Close())
 
 	again := open(t, dir)
@@ -96,10 +95,14 @@ func TestPurgeGivesSpaceBackInBoundedSteps(t *testing.T) {
 	for range 80 {
 		must(t, s.Append(t.Context(), frame))
 	}
-	if steps := s.purgeSteps(logStream, 1, 80); !slices.Equal(steps, []uint64{65, 80}) {
+	if steps := s.purgeSteps(logStream, 1, 80, true); len(steps) != 2 || steps[0].before != 65 || steps[1].before != 80 {
 		t.Errorf("the purge would go in steps %v", steps)
 	}
-	must(t, s.Purge(t.Context(), 80))
+	must(t, s.Purge(t.Context(), 20, false))
+	if first, _, err := s.Bounds(t.Context()); first != 17 || err != nil {
+		t.Errorf("a purge that is not eager left the log starting at %d, and not at the edge of a block: %v", first, err)
+	}
+	must(t, s.Purge(t.Context(), 80, true))
 	if left := streamBytes(t, dir); left > 2<<20 {
 		t.Errorf("%d bytes are left on disk", left)
 	}

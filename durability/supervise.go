@@ -67,6 +67,7 @@ func (s *Store) prepareAlone(ctx context.Context, e *engine, found *inspection) 
 			return err
 		}
 	}
+	s.forgetBefore(found.First)
 	s.tail.advance(found.Last)
 	return s.marks.raise(extent{Last: found.Last})
 }

@@ -115,7 +115,7 @@ func (h *Hub) awaitWillHolder(ctx context.Context, client string) {
 // audit answers a call for state hashes, or compares the answers. It runs before the next frame is applied.
 func (h *Hub) audit(index uint64, op *state.Audit) {
 	if op.Index == 0 {
-		snapshot := freeze(h, (*state.State).Snapshot)
+		snapshot := freeze(h, func(s *state.State) *state.Snapshot { return s.Snapshot(h.pacer(h.ctx, false)) })
 		h.workers.Go(func() { h.note(&state.Audit{Index: index, Hash: snapshot.Hash()}) })
 		return
 	}

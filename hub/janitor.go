@@ -29,7 +29,9 @@ type janitor struct {
 
 	saved      mark // the newest checkpoint
 	savedBytes int64
-	purgedTo   int64 // the log offset before which nothing is left to purge
+	savedNeeds [2]int64 // the log offsets that the last two checkpoints need, newest first
+	purgedTo   int64    // the log offset that the last purge went up to
+	exact      bool     // and it left nothing before that
 }
 
 // A mark is a place in the log.
@@ -51,8 +53,8 @@ func (h *Hub) keepTidy(ctx context.Context) error {
 		if j == nil {
 			j, err = newJanitor(ctx, h)
 		}
-		for more := true; more && err == nil; {
-			more, err = j.tidy(ctx)
+		if err == nil {
+			err = j.round(ctx)
 		}
 		h.quota.tidied.send()
 		if err != nil && ctx.Err() == nil {
@@ -68,7 +70,7 @@ func newJanitor(ctx context.Context, h *Hub) (*janitor, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &janitor{hub: h, lastRound: view(h, (*state.State).LogBytes)}
+	j := &janitor{hub: h, exact: true, lastRound: view(h, (*state.State).LogBytes)}
 	if len(checkpoints) > 0 {
 		j.saved.index, j.savedBytes = checkpoints[0].Index, checkpoints[0].Bytes
 	}
@@ -77,8 +79,17 @@ func newJanitor(ctx context.Context, h *Hub) (*janitor, error) {
 	return j, nil
 }
 
+func (j *janitor) round(ctx context.Context) (err error) {
+	quiet := view(j.hub, (*state.State).LogBytes)-j.lastRound < quietBytes
+	for more := true; more && err == nil; {
+		more, err = j.tidy(ctx, quiet)
+	}
+	j.lastRound = view(j.hub, (*state.State).LogBytes)
+	return err
+}
+
 // tidy takes one step, and reports whether another may gain more.
-func (j *janitor) tidy(ctx context.Context) (more bool, err error) {
+func (j *janitor) tidy(ctx context.Context, quiet bool) (more bool, err error) {
 	h := j.hub
 	room, err := h.room()
 	if err != nil {
@@ -91,7 +102,6 @@ func (j *janitor) tidy(ctx context.Context) (more bool, err error) {
 			h.note() // ids are forgotten only by a frame, and refused publishes make none
 		}
 	}
-	quiet := view(h, (*state.State).LogBytes)-j.lastRound < quietBytes
 	trimmed, err := j.trim(ctx, short)
 	if err != nil {
 		return false, err
@@ -104,7 +114,6 @@ func (j *janitor) tidy(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	err = j.checkpointAndPurge(ctx, quiet || short > 0)
-	j.lastRound = view(h, (*state.State).LogBytes)
+	err = j.checkpointAndPurge(ctx, quiet, short > 0)
 	return carried || trimmed && short > 0, err
 }

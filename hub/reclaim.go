@@ -15,6 +15,8 @@ const (
 
 	// worthReclaiming is the least that justifies copying or two checkpoints.
 	worthReclaiming = 1 << 20
+	// windfall is how many checkpoints' worth of garbage justifies them under traffic. It is more than the regular ones leave.
+	windfall = 4
 	// quietBytes is the most that the log grows in a round of a quiet hub.
 	quietBytes   = 64 << 10
 	maxCarryStep = 64 << 20
@@ -56,17 +58,16 @@ func (j *janitor) carry(ctx context.Context, pressed bool) (carried bool, err er
 	if pressed {
 		policy.Gain = 0.125
 	}
-	moves := freeze(h, (*state.State).Survey).Plan(policy)
+	pace := h.pacer(ctx, pressed)
+	moves := freeze(h, func(s *state.State) *state.Survey { return s.Survey(pace) }).Plan(policy)
 	if len(moves) == 0 {
 		j.surveyed, j.surveyedPressed, j.surveyWait = now, pressed, time.Now().Add(20*time.Since(started))
 		return false, nil
 	}
-	r, pace := reader{hub: h}, pacer{hub: h, since: time.Now()}
+	r := reader{hub: h}
 	for _, move := range moves {
 		for _, seq := range move.Seqs {
-			if seq > r.at.Last && !pressed {
-				pace.rest(ctx)
-			}
+			pace.Rest()
 			ok, err := r.read(seq)
 			if err != nil {
 				return false, err
@@ -83,28 +84,9 @@ func (j *janitor) carry(ctx context.Context, pressed bool) (carried bool, err er
 	return carried, nil
 }
 
-// A pacer keeps reading old frames to a quarter of the time while messages are
-// coming. On one core it would otherwise hold up every step of every commit.
-type pacer struct {
-	hub   *Hub
-	since time.Time
-	seq   uint64
-	busy  time.Time // when a new message was last seen
-}
-
-func (p *pacer) rest(ctx context.Context) {
-	if seq := view(p.hub, (*state.State).Seq); seq != p.seq {
-		p.seq, p.busy = seq, time.Now()
-	}
-	if time.Since(p.busy) < janitorInterval {
-		sleep(ctx, 3*time.Since(p.since), nil)
-	}
-	p.since = time.Now()
-}
-
-// checkpointAndPurge saves a checkpoint if one is due. When eager it also saves
-// the two that it takes to free what is no longer needed.
-func (j *janitor) checkpointAndPurge(ctx context.Context, eager bool) error {
+// checkpointAndPurge saves a checkpoint if one is due. It saves the two that it takes
+// to free what is no longer needed if that is much, or if the hub is quiet or pressed.
+func (j *janitor) checkpointAndPurge(ctx context.Context, quiet, pressed bool) error {
 	h := j.hub
 	h.mu.RLock()
 	now := markOf(h.state)
@@ -116,7 +98,8 @@ func (j *janitor) checkpointAndPurge(ctx context.Context, eager bool) error {
 		now.index-j.saved.index >= checkpointFrames && grown >= j.savedBytes/4 {
 		saves = 1
 	}
-	if eager && needsOffset-j.purgedTo >= max(worthReclaiming, j.savedBytes/4) {
+	eager, garbage := quiet || pressed, needsOffset-j.purgedTo
+	if eager && (garbage >= max(worthReclaiming, j.savedBytes/4) || !j.exact) || garbage >= windfall*max(checkpointBytes, j.savedBytes) {
 		first, _, err := h.config.Store.Bounds(ctx)
 		if err != nil {
 			return err
@@ -126,7 +109,7 @@ func (j *janitor) checkpointAndPurge(ctx context.Context, eager bool) error {
 		}
 	}
 	for range saves {
-		if err := j.checkpoint(ctx); err != nil {
+		if err := j.checkpoint(ctx, pressed); err != nil {
 			return err
 		}
 	}
@@ -137,26 +120,26 @@ func (j *janitor) checkpointAndPurge(ctx context.Context, eager bool) error {
 	if err != nil || len(kept) < 2 {
 		return err
 	}
-	if err := h.config.Store.Purge(ctx, min(kept[0].Needs, kept[1].Needs)); err != nil {
+	if err := h.config.Store.Purge(ctx, min(kept[0].Needs, kept[1].Needs), eager); err != nil {
 		return err
 	}
-	if saves == 2 {
-		j.purgedTo = needsOffset
-	}
+	j.purgedTo, j.exact = j.savedNeeds[1], eager
 	return nil
 }
 
-func (j *janitor) checkpoint(ctx context.Context) error {
+func (j *janitor) checkpoint(ctx context.Context, pressed bool) error {
 	h := j.hub
 	h.mu.Lock()
-	snapshot, at := h.state.Snapshot(), markOf(h.state)
-	needs, _ := h.state.Needs()
+	snapshot, at := h.state.Snapshot(h.pacer(ctx, pressed)), markOf(h.state)
+	needs, needsOffset := h.state.Needs()
 	h.mu.Unlock()
+	defer snapshot.Discard()
 	err := h.config.Store.SaveCheckpoint(ctx, store.Checkpoint{Index: at.index, Needs: needs}, snapshot.Save)
 	if err != nil {
 		return err
 	}
 	h.counters.checkpoints.Add(1)
+	j.savedNeeds = [2]int64{needsOffset, j.savedNeeds[0]}
 	kept, err := h.config.Store.Checkpoints(ctx)
 	if j.saved = at; len(kept) > 0 {
 		j.savedBytes = kept[0].Bytes

@@ -76,7 +76,7 @@ func NewRepair(w Wreck) (*Repair, error) {
 		return r, nil
 	}
 	var saved bytes.Buffer
-	err = s.Snapshot().Save(&saved)
+	err = s.Snapshot(state.Alone).Save(&saved)
 	r.Checkpoint, r.State = &store.Checkpoint{Index: s.Index(), Needs: needs}, saved.Bytes()
 	return r, err
 }

@@ -16,7 +16,7 @@ import (
 const QueuePrefix = state.QueuePrefix
 
 const (
-	replyPrefix = "$reply/"
+	replyPrefix = state.ReplyPrefix
 	// bridgeState is where Mosquitto's bridge insists on saying whether it is connected.
 	bridgeState = "$SYS/broker/connection/+/state"
 )

@@ -63,7 +63,7 @@ func stateHash(t *testing.T, dir string) string {
 	if closing := store.Close(); err != nil || closing != nil {
 		t.Fatal(err, closing)
 	}
-	return fmt.Sprintf("%016x", s.Snapshot().Hash())
+	return fmt.Sprintf("%016x", s.Snapshot(state.Alone).Hash())
 }
 
 func writeSampleStore(t *testing.T, sample string) {

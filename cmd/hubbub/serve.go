@@ -27,7 +27,6 @@ func (cmd *serveCmd) Run(ctx context.Context, command *kong.Context) error {
 	}
 	config := cmd.Settings.Server
 	config.Logger = cmd.Settings.logger()
-	config.LimitMemory = true
 	s, err := server.Start(ctx, config)
 	if err != nil {
 		if ctx.Err() != nil {

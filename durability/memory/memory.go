@@ -142,7 +142,7 @@ func (s *Store) Bounds(context.Context) (first, last uint64, err error) {
 }
 
 // Purge implements [store.Log].
-func (s *Store) Purge(_ context.Context, before uint64) error {
+func (s *Store) Purge(_ context.Context, before uint64, _ bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for ; s.first < before && len(s.frames) > 1; s.first++ {

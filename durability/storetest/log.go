@@ -27,7 +27,7 @@ func newStoreIsEmpty(n nodes) {
 		n.Errorf("space is %+v (%v), want some free", space, err)
 	}
 	n.wantCheckpoints()
-	n.must(n.one.Purge(n.ctx, 10))
+	n.must(n.one.Purge(n.ctx, 10, true))
 	if _, err := n.one.Read(n.ctx, 1); err == nil || errors.Is(err, store.ErrPurged) {
 		n.Errorf("reading past the end gave %v", err)
 	}
@@ -84,12 +84,12 @@ func purgeDropsOnlyThePrefix(n nodes) {
 	WantFrames(n, n.other, 0, frames...)
 	Eventually(n, "the frames count as used space", func() bool { return n.usedBytes() >= 10*frameBytes })
 
-	n.must(n.one.Purge(n.ctx, 0))
-	n.must(n.one.Purge(n.ctx, 1))
+	n.must(n.one.Purge(n.ctx, 0, true))
+	n.must(n.one.Purge(n.ctx, 1, true))
 	n.wantBounds(1, 10)
 
-	n.must(n.one.Purge(n.ctx, 6))
-	n.must(n.one.Purge(n.ctx, 3))
+	n.must(n.one.Purge(n.ctx, 6, true))
+	n.must(n.one.Purge(n.ctx, 3, true))
 	n.wantBounds(6, 10)
 	WantFrames(n, n.other, 5, frames[5:]...)
 	if _, err := n.one.Read(n.ctx, 5); !errors.Is(err, store.ErrPurged) {
@@ -103,7 +103,7 @@ func purgeDropsOnlyThePrefix(n nodes) {
 		n.Errorf("following from a purged frame gave %v", yielded)
 	}
 
-	n.must(n.one.Purge(n.ctx, 1000))
+	n.must(n.one.Purge(n.ctx, 1000, true))
 	n.wantBounds(10, 10)
 	Eventually(n, "the space is back", func() bool { return n.usedBytes() < 2*frameBytes })
 	n.must(n.one.Append(n.ctx, []byte("next")))

@@ -22,10 +22,32 @@ type Coder struct {
 	buf     []byte
 	reading bool
 	failed  bool
+	spill   func([]byte)
 }
 
 // Writer returns a Coder that appends to buf.
 func Writer(buf []byte) Coder { return Coder{buf: buf} }
+
+// Stream returns a writing Coder that hands its buffer to spill, and starts it
+// afresh, whenever [Coder.Spill] finds it large.
+func Stream(spill func([]byte)) Coder { return Coder{spill: spill} }
+
+// spillBytes is coded in about a tenth of a millisecond.
+const spillBytes = 8 << 10
+
+// Spill is called between the items of a list that may be long. Only a [Stream] heeds it.
+func (c *Coder) Spill() {
+	if c.spill != nil && len(c.buf) >= spillBytes {
+		c.spill(c.buf)
+		c.buf = c.buf[:0]
+	}
+}
+
+// Append writes bytes that are already coded.
+func (c *Coder) Append(coded []byte) {
+	c.buf = append(c.buf, coded...)
+	c.Spill()
+}
 
 // Reader returns a Coder that reads buf.
 func Reader(buf []byte) Coder { return Coder{buf: buf, reading: true} }
@@ -149,5 +171,6 @@ func Slice[T any](c *Coder, v *[]T, item func(*Coder, *T)) {
 	}
 	for i := range *v {
 		item(c, &(*v)[i])
+		c.Spill()
 	}
 }

@@ -200,5 +200,6 @@ func (s *Set) Code(c *codec.Coder) {
 	}
 	for w := range s.wordsFrom(0) {
 		code(w)
+		c.Spill()
 	}
 }

@@ -65,25 +65,34 @@ type Survey struct {
 	extents      extents
 	sizes        *btree.Map[uint64, sizeBlock]
 	owed         []*seqset.Set
+	sessions     *btree.Map[string, *session]
+	turns        Turns
 	floor        uint64
 	carries      uint64
 	historyIndex uint64
 	historyStart int64
 }
 
-// Survey takes time in proportion to the number of queues and sessions.
-func (s *State) Survey() *Survey {
+// Survey takes time in proportion to the number of queues.
+//
+// Plan looks at the sessions later. That misses nothing: what a session is
+// owed below the floor, it was owed before or was retained.
+func (s *State) Survey(turns Turns) *Survey {
 	v := &Survey{
 		extents: extents{*s.extents.runs.Copy()}, sizes: s.sizes.Copy(), owed: []*seqset.Set{s.pinned.Clone()},
-		floor: s.floor, carries: s.carries,
+		sessions: s.sessions.Copy(), turns: turns, floor: s.floor, carries: s.carries,
 	}
 	v.historyIndex, v.historyStart = s.historyStart()
-	for _, q := range s.queueByID {
-		if oldest, ok := q.owed.Min(); ok && oldest <= s.floor {
-			v.owed = append(v.owed, q.owed.Clone())
-		}
+	for _, q := range s.queues.Values() {
+		v.note(q)
 	}
 	return v
+}
+
+func (v *Survey) note(q *queue) {
+	if oldest, ok := q.owed.Min(); ok && oldest <= v.floor {
+		v.owed = append(v.owed, q.owed.Clone())
+	}
 }
 
 // A Policy says when carrying pays.
@@ -114,9 +123,11 @@ type parcel struct {
 
 // Plan returns the moves that free the oldest part of the log, if that pays.
 func (v *Survey) Plan(p Policy) (moves []Move) {
+	eachInTurns(v.sessions, v.turns, func(sess *session) { v.note(&sess.queue) }, v.turns.Rest)
 	var owed seqset.Set
 	for _, set := range v.owed {
 		owed.Union(set)
+		v.turns.Rest()
 	}
 	parcels := v.weigh(&owed)
 	v.choose(parcels, p)
@@ -131,6 +142,7 @@ func (v *Survey) Plan(p Policy) (moves []Move) {
 			moves = append(moves, Move{Carry: Carry{Number: v.carries + uint64(len(moves)), First: parcel.first}})
 			bytes, count = 0, 0
 		}
+		v.turns.Rest()
 		move := &moves[len(moves)-1]
 		move.Last, bytes, count = parcel.last, bytes+parcel.owedBytes, count+1
 		for seq := range owed.From(parcel.first) {
@@ -150,6 +162,7 @@ func (v *Survey) weigh(owed *seqset.Set) (parcels []parcel) {
 			break
 		}
 		parcels = append(parcels, parcel{extent: e})
+		v.turns.Rest()
 	}
 	var block sizeBlock
 	blockAt, i := ^uint64(0), 0
@@ -161,6 +174,7 @@ func (v *Survey) weigh(owed *seqset.Set) (parcels []parcel) {
 			break
 		}
 		if seq/64 != blockAt {
+			v.turns.Rest()
 			blockAt = seq / 64
 			block, _ = v.sizes.Get(blockAt)
 		}

@@ -4,8 +4,8 @@ import (
 	"github.com/hubbub-mq/hubbub/hub/codec"
 )
 
-// code is the layout of a checkpoint.
-func (s *State) code(img *image) error {
+// code is the layout of a checkpoint. Its sessions are coded by the caller.
+func (s *State) code(img *image, sessions func()) error {
 	c := &img.Coder
 	if err := codeVersion(c, "the checkpoint"); err != nil {
 		return err
@@ -23,7 +23,7 @@ func (s *State) code(img *image) error {
 	c.Bytes(&s.secret)
 	codec.Slice(c, &s.notices, (*codec.Coder).Bytes)
 	s.codeMessages(img)
-	s.codeClients(img)
+	s.codeClients(img, sessions)
 	codeTree(img, &s.records, func(c *codec.Coder, key *string, value *[]byte) {
 		c.String(key)
 		c.Bytes(value)
@@ -65,7 +65,7 @@ func (s *State) codeMessages(img *image) {
 	s.winners.code(img)
 }
 
-func (s *State) codeClients(img *image) {
+func (s *State) codeClients(img *image, sessions func()) {
 	c, reading := &img.Coder, img.Reading()
 	codeEach(img, &s.nodes, func(n *Node) {
 		if n.code(c); reading {
@@ -87,7 +87,7 @@ func (s *State) codeClients(img *image) {
 			s.queueByID[q.id] = q
 		}
 	})
-	codeEach(img, &s.sessions, func(sess *session) { s.codeSession(img, sess) })
+	sessions()
 	codeEach(img, &s.consumers, func(k *consumer) { s.codeConsumer(c, k) })
 	for _, q := range s.queues.Values() {
 		s.codeTurns(c, q)
@@ -108,6 +108,7 @@ func (q *queue) code(img *image) {
 		codec.Int(c, seq)
 		codec.Int(c, &t.key)
 		codec.Int(c, &t.expires)
+		c.Flags(&t.fleeting)
 	})
 	q.tries.code(img)
 	codeTree(img, &q.notes, func(c *codec.Coder, seq *uint64, n *Note) {

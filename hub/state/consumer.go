@@ -104,6 +104,7 @@ func (s *State) leaseNext(k *consumer) bool {
 	}
 	taker, handed := k.id, &k.handed
 	if k.session != nil {
+		s.preserve(k.session)
 		taker, handed = k.session.generation, &k.session.handed
 	}
 	*handed++

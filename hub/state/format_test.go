@@ -33,7 +33,7 @@ func TestLogOfEachFormatVersionReplaysToTheSameState(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if got := s.Snapshot().Hash(); got != sample.Hash {
+		if got := s.Snapshot(Alone).Hash(); got != sample.Hash {
 			t.Errorf("version %d replays to the state %x, want %x", version, got, sample.Hash)
 		}
 	}
@@ -64,7 +64,7 @@ func writeSampleLog(t *testing.T, path string) {
 		t.Fatal(err)
 	}
 	zipped := gzip.NewWriter(file)
-	sample := sampleLog{sim.applied, sim.state.Snapshot().Hash()}
+	sample := sampleLog{sim.applied, sim.state.Snapshot(Alone).Hash()}
 	if err := errors.Join(gob.NewEncoder(zipped).Encode(sample), zipped.Close(), file.Close()); err != nil {
 		t.Fatal(err)
 	}

@@ -96,7 +96,7 @@ func TestEveryOpDecodesAsItsOwnKind(t *testing.T) {
 func TestNewerVersionIsRefusedByName(t *testing.T) {
 	frame := new(Builder).Seal(Header{Node: "n", Number: 1})
 	var checkpoint bytes.Buffer
-	if err := New().Snapshot().Save(&checkpoint); err != nil {
+	if err := New().Snapshot(Alone).Save(&checkpoint); err != nil {
 		t.Fatal(err)
 	}
 	frame[0], checkpoint.Bytes()[0] = 99, 99

@@ -2,10 +2,8 @@ package state
 
 import (
 	"cmp"
-	"io"
 
 	"github.com/tidwall/btree"
-	"github.com/zeebo/xxh3"
 
 	"github.com/hubbub-mq/hubbub/hub/codec"
 	"github.com/hubbub-mq/hubbub/hub/seqset"
@@ -68,6 +66,7 @@ func codeItems[K cmp.Ordered, V any](c *codec.Coder, tree *btree.Map[K, V], item
 		tree.Scan(func(k K, v V) bool {
 			key, value = k, v
 			item(c, &key, &value)
+			c.Spill()
 			return true
 		})
 		return
@@ -93,50 +92,15 @@ func codeEach[K cmp.Ordered, T any](img *image, tree *btree.Map[K, *T], item fun
 	}
 }
 
-// A Snapshot is the state at one frame. It stays so while the state moves on.
-type Snapshot struct {
-	Index uint64
-	parts []part
-}
-
-// Snapshot takes time in proportion to the number of queues and sessions, not of messages or topics.
-func (s *State) Snapshot() *Snapshot {
-	img := &image{}
-	_ = s.code(img) // only reading fails
+// finish returns all that has been written, and all that is to be.
+func (img *image) finish() []part {
 	img.later(func(*codec.Coder) {})
-	return &Snapshot{s.index, img.parts}
+	return img.parts
 }
 
-// Save writes the checkpoint. Equal states give equal bytes.
-func (snap *Snapshot) Save(w io.Writer) error {
-	var buf []byte
-	for i, p := range snap.parts {
-		c := codec.Writer(append(buf, p.before...))
-		p.rest(&c)
-		if buf = c.Buffer(); len(buf) < 1<<16 && i < len(snap.parts)-1 {
-			continue
-		}
-		if _, err := w.Write(buf); err != nil {
-			return err
-		}
-		buf = buf[:0]
+func writeParts(c *codec.Coder, parts []part) {
+	for _, p := range parts {
+		c.Append(p.before)
+		p.rest(c)
 	}
-	return nil
-}
-
-// Hash lets nodes and tests compare states.
-func (snap *Snapshot) Hash() uint64 {
-	h := xxh3.New()
-	_ = snap.Save(h) // a hash takes all it is given
-	return h.Sum64()
-}
-
-// Load returns the state that a [Snapshot] saved.
-func Load(checkpoint []byte) (*State, error) {
-	s, img := newState(), &image{Coder: codec.Reader(checkpoint)}
-	if err := s.code(img); err != nil {
-		return nil, err
-	}
-	s.rebuild()
-	return s, nil
 }

@@ -174,6 +174,8 @@ func (m *model) audit(s *State, name string, b *books) {
 		case delayed && slices.Contains(d.queues, q.id):
 			continue
 		case m.woken[seq], held[seq] > 0 && b.reordered: // two copies of a rewound message merge when they meet
+		case b.reordered: // and may then be dropped as one
+			missing += uint64(min(n, 1))
 		default:
 			missing += uint64(n - held[seq])
 		}

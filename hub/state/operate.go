@@ -70,7 +70,7 @@ func (o *Redrive) apply(s *State) {
 		if o.q.owed.Has(seq) {
 			t, _ := o.q.traits.Get(seq)
 			s.remove(o.q, seq, 0)
-			s.enqueue(o.q.parent, seq, traits{t.key, s.expiry(o.q.parent.settings.TTL)})
+			s.enqueue(o.q.parent, seq, traits{key: t.key, expires: s.expiry(o.q.parent.settings.TTL)})
 			o.Count++
 		}
 	}
@@ -126,7 +126,7 @@ func (o *Refill) apply(s *State) {
 	for _, m := range o.Messages {
 		if m.FilterError != "" {
 			s.park(q.invalid, m.Seq, s.keyHash(m.Key), Note{Reason: ReasonFilterFailed, Description: m.FilterError})
-		} else if s.enqueue(q, m.Seq, traits{s.keyHash(m.Key), s.expiry(m.TTL, q.settings.TTL)}) {
+		} else if s.enqueue(q, m.Seq, traits{key: s.keyHash(m.Key), expires: s.expiry(m.TTL, q.settings.TTL)}) {
 			o.Count++
 		}
 	}

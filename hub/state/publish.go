@@ -99,6 +99,7 @@ func (p *Publish) check(s *State) error {
 // refused is told why the op's commit did not take effect.
 func (p *Publish) refused(s *State, why error) {
 	if sess := s.online[p.Origin]; sess != nil && sess.brittle && !p.Message.Volatile && errors.Is(why, code.QueueFull) {
+		s.preserve(sess)
 		sess.broken = true
 	}
 }
@@ -133,6 +134,7 @@ func (p *Publish) apply(s *State) {
 	}
 	duplicate := p.isDuplicate(s) // again: it may repeat a message of its own commit
 	if p.PacketID != 0 {
+		s.preserve(s.online[p.Origin])
 		s.online[p.Origin].inbound.Add(uint64(p.PacketID))
 	}
 	if duplicate {
@@ -163,7 +165,7 @@ func (p *Publish) deliver(s *State) {
 		case parking:
 			s.park(q, p.Seq, key, t.note)
 		case named, shared:
-			s.enqueue(q, p.Seq, traits{key, s.expiry(m.TTL, q.settings.TTL)})
+			s.enqueue(q, p.Seq, traits{key, s.expiry(m.TTL, q.settings.TTL), m.TTL > 0 && strings.HasPrefix(m.Topic, ReplyPrefix)})
 		}
 	}
 	p.Queued = len(p.targets) > 0

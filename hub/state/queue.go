@@ -58,6 +58,9 @@ type queue struct {
 type traits struct {
 	key     uint64
 	expires time.Duration // steady time
+	// fleeting marks a reply that is dropped, and not dead-lettered, when it expires.
+	// Anyone may send one, so it must not be able to fill a queue for good.
+	fleeting bool
 }
 
 // longAgo is an expiry that has passed and needs no timer.
@@ -202,7 +205,7 @@ func (s *State) hasExpired(q *queue, seq uint64) bool {
 }
 
 func (s *State) expire(q *queue, seq uint64) {
-	if q.kind == named {
+	if t, _ := q.traits.Get(seq); q.kind == named && !t.fleeting {
 		s.move(q, q.dead, seq, expiredUntried)
 	} else {
 		s.drop(q, seq, &s.dropped.Expired)
@@ -211,6 +214,9 @@ func (s *State) expire(q *queue, seq uint64) {
 
 // expireUnlessLeased lets a consumer finish. If it fails, the message expires then.
 func (s *State) expireUnlessLeased(q *queue, seq uint64) {
+	if q.kind == private {
+		s.preserve(q.session)
+	}
 	if t, _ := q.tries.get(seq); t.phase != leased {
 		s.expire(q, seq)
 		return

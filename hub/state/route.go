@@ -11,6 +11,8 @@ import (
 const (
 	// QueuePrefix and a name make the topic that addresses one queue.
 	QueuePrefix = "$queue/"
+	// ReplyPrefix starts a reply address.
+	ReplyPrefix = "$reply/"
 	// SharePrefix starts a shared subscription, which is also the name of its queue.
 	SharePrefix = "$share/"
 )

@@ -30,14 +30,14 @@ func TestOrderOfRoutingDoesNotMatter(t *testing.T) {
 		applyEach(t, s, &Settle{Verb: Release, Receipt: lease.Receipt})
 	}
 	var saved bytes.Buffer
-	_ = s.Snapshot().Save(&saved)
+	_ = s.Snapshot(Alone).Save(&saved)
 	loaded, err := Load(saved.Bytes())
 	if err != nil {
 		t.Fatal(err)
 	}
 	applyEach(t, s, publish)
 	applyEach(t, loaded, publish)
-	if a, b := s.Snapshot().Hash(), loaded.Snapshot().Hash(); a != b {
+	if a, b := s.Snapshot(Alone).Hash(), loaded.Snapshot(Alone).Hash(); a != b {
 		t.Fatalf("the same frame gave the hashes %x and %x", a, b)
 	}
 }

@@ -138,6 +138,9 @@ func (o *Connect) apply(s *State) {
 // resume returns the session that the client continues, if any, offline and with no timers.
 func (o *Connect) resume(s *State) *session {
 	sess, ok := s.sessions.Get(o.Client)
+	if ok {
+		s.preserve(sess)
+	}
 	if ok && sess.node != "" {
 		if n, _ := s.nodes.Get(sess.node); n != s.author && s.now.Running-n.Seen > SuspectAfter {
 			sess.will = nil
@@ -172,6 +175,7 @@ func (s *State) throwOut(sess *session, why error) {
 
 // disconnect takes sess offline, and starts its will and its expiry after grace.
 func (s *State) disconnect(sess *session, reason string, sent uint64, grace time.Duration) {
+	s.preserve(sess)
 	for len(sess.consumers) > 0 {
 		s.cancel(sess.consumers[0], sent)
 	}
@@ -211,6 +215,7 @@ func (s *State) stopTimers(sess *session) {
 }
 
 func (s *State) sendWill(sess *session) {
+	s.preserve(sess)
 	if sess.will != nil {
 		s.notices = append(s.notices, sess.will)
 	}
@@ -219,6 +224,7 @@ func (s *State) sendWill(sess *session) {
 
 // endSession deletes an offline session. A will that was waiting is sent now.
 func (s *State) endSession(sess *session) {
+	s.preserve(sess)
 	s.stopTimers(sess)
 	s.sendWill(sess)
 	for _, filter := range sess.filters.Keys() {
@@ -241,6 +247,7 @@ func (o *OnSession) check(s *State) error {
 	if o.sess = s.online[o.Generation]; o.sess == nil {
 		return errTakenOver
 	}
+	s.preserve(o.sess)
 	return nil
 }
 

@@ -99,7 +99,7 @@ func (sim *simulation) step() {
 
 	if sim.chance(10) {
 		var saved bytes.Buffer
-		err := sim.twin.Snapshot().Save(&saved)
+		err := sim.twin.Snapshot(Alone).Save(&saved)
 		if err == nil {
 			sim.twin, err = Load(saved.Bytes())
 		}
@@ -114,8 +114,7 @@ func (sim *simulation) step() {
 func (sim *simulation) apply(frame []byte) *Outcome {
 	index := sim.state.index + 1
 	sim.log[index], sim.applied = frame, append(sim.applied, frame)
-	earlier := sim.state.Snapshot()
-	earlierHash := earlier.Hash()
+	earlier, earlierHash := sim.state.Snapshot(Alone), sim.state.Snapshot(Alone).Hash()
 	out, err := sim.state.Apply(index, frame)
 	if err != nil {
 		sim.Fatal(err)
@@ -126,7 +125,7 @@ func (sim *simulation) apply(frame []byte) *Outcome {
 	if earlier.Hash() != earlierHash {
 		sim.Fatalf("frame %d changed a snapshot taken before it", index)
 	}
-	if sim.state.Snapshot().Hash() != sim.twin.Snapshot().Hash() {
+	if sim.state.Snapshot(Alone).Hash() != sim.twin.Snapshot(Alone).Hash() {
 		sim.Fatalf("after frame %d, the state differs from one that was reloaded", index)
 	}
 	sim.leases = append(sim.leases, out.Leases...)
@@ -269,7 +268,7 @@ func (sim *simulation) read(seq uint64) (m Stored) {
 // reclaim puts a plan behind the frame's other commits, which make it out of date.
 func (sim *simulation) reclaim(b *Builder) {
 	policy := Policy{Gain: pick(sim, 0, 1.0), MinBytes: 1, StepBytes: pick[int64](sim, 3000, 1<<30)}
-	for _, move := range sim.state.Survey().Plan(policy) {
+	for _, move := range sim.state.Survey(Alone).Plan(policy) {
 		for _, seq := range move.Seqs {
 			move.Messages = append(move.Messages, NewCarried(seq, new(sim.read(seq))))
 		}

@@ -17,7 +17,7 @@ import (
 )
 
 // A State may be read by many goroutines at once, or written by one.
-// Apply, Snapshot and Survey are its writes.
+// Apply, Snapshot and Survey are its writes, and so is what they do in their [Turns].
 type State struct {
 	index    uint64 // the last frame applied
 	logBytes int64  // of all frames ever applied
@@ -50,6 +50,8 @@ type State struct {
 	notices   [][]byte
 	announced uint64 // how many notices came before notices[0]
 	dropped   Drops
+
+	snapshots []*Snapshot // that have yet to be saved
 
 	derived
 	scratch

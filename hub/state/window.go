@@ -62,6 +62,7 @@ type Backlog struct {
 }
 
 func (s *State) enqueueForSession(sess *session, seq uint64, qos uint8, expires time.Duration) bool {
+	s.preserve(sess)
 	if !s.enqueue(&sess.queue, seq, traits{expires: expires}) {
 		return false
 	}
@@ -98,6 +99,7 @@ func (s *State) serveSession(sess *session) {
 	if sess.node == "" {
 		return
 	}
+	s.preserve(sess)
 	for sess.tries.len()+len(sess.releasing) < windowSize {
 		seq, ok := s.nextReady(&sess.queue)
 		if !ok {

@@ -55,8 +55,9 @@ type Log interface {
 	Bounds(ctx context.Context) (first, last uint64, err error)
 
 	// Purge gives back the space of the frames before the given index.
-	// It always keeps the newest frame.
-	Purge(ctx context.Context, before uint64) error
+	// It always keeps the newest frame. Unless eager it spares appends: it
+	// takes its time, and may leave a few megabytes for the next call.
+	Purge(ctx context.Context, before uint64, eager bool) error
 }
 
 // A Checkpoint describes a saved copy of the hub's state.

@@ -75,8 +75,6 @@ type Config struct {
 	Channels Declarations `kong:"-"`
 	Bridges  Declarations `kong:"-"`
 
-	// LimitMemory lets the hub steer the soft memory limit, which is the whole process's.
-	LimitMemory bool `kong:"-"`
 	// Logger is [slog.Default] if nil.
 	Logger *slog.Logger `kong:"-"`
 }

@@ -69,12 +69,6 @@ func (s *Server) start(ctx context.Context) error {
 		return err
 	}
 	s.onClose(func() { s.fail("closing the store", store.Close()) })
-	if s.config.LimitMemory {
-		s.work("memory limit", func(ctx context.Context) error {
-			store.LimitMemory(ctx)
-			return nil
-		})
-	}
 	if err := s.assemble(ctx, store, store.Peers()); err != nil {
 		return err
 	}

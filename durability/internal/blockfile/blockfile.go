@@ -2,6 +2,7 @@
 //
 // JetStream's own recovery truncates a block at its first bad record and says
 // nothing, so damage has to be found, and salvaged, before JetStream starts.
+// While it runs, a [Reader] gets at old messages more cheaply than JetStream does.
 package blockfile
 
 import (
@@ -11,7 +12,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -95,29 +95,13 @@ func (s Stream) SettingsIntact() (bool, error) {
 	return string(sum) == hex.EncodeToString(hash.Sum(nil)), nil
 }
 
-// FirstSequence returns the sequence that a block starts with, unverified,
-// or 0 if it does not start with a message.
-func (s Stream) FirstSequence(block int) uint64 {
-	file, err := os.Open(s.Path(block))
-	if err != nil {
-		return 0
-	}
-	defer func() { _ = file.Close() }()
-	var head [headBytes]byte
-	_, err = io.ReadFull(file, head[:])
-	if sequence := binary.LittleEndian.Uint64(head[4:]); err == nil && sequence < maxSequence {
-		return sequence
-	}
-	return 0
-}
-
 // Read loads a block into buffer and passes each of its records to visit. Past
 // unreadable bytes it resumes at the next record that matches its hash.
 func (s Stream) Read(block int, buffer *bytes.Buffer, visit func(*Record)) error {
 	if err := readFile(s.Path(block), buffer); err != nil {
 		return err
 	}
-	data, hash := buffer.Bytes(), newHash(fmt.Sprintf("%s-%d", filepath.Base(string(s)), block))
+	data, hash := buffer.Bytes(), s.hash(block)
 	var record Record
 	for offset, lost := 0, false; offset < len(data); {
 		size := record.parse(data[offset:], hash)
@@ -199,6 +183,10 @@ func (r *Record) plausible() bool {
 		return len(r.Payload) == 0
 	}
 	return len(r.Subject) <= maxSubjectBytes && 'a' <= r.Subject[0] && r.Subject[0] <= 'z'
+}
+
+func (s Stream) hash(block int) *highwayhash.Digest64 {
+	return newHash(fmt.Sprintf("%s-%d", filepath.Base(string(s)), block))
 }
 
 func newHash(name string) *highwayhash.Digest64 {
