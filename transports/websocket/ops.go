@@ -98,11 +98,15 @@ func (o *requestOp) perform(c *conn, r ref) error {
 	if c.requestCount.Load() >= maxRequests {
 		return code.LimitReached.Errorf("a connection may have %d requests waiting; wait for a reply", maxRequests)
 	}
+	request, err := c.hub.Load().StartRequest(&m)
+	if err != nil {
+		return err
+	}
 	c.requestCount.Add(1)
 	c.requests.Go(func() {
 		ctx, cancel := context.WithTimeout(c.ctx, timeout)
 		defer cancel()
-		reply, err := c.hub.Load().Request(ctx, &m)
+		reply, err := request.Wait(ctx)
 		open := c.waitToAnswer() == nil
 		if c.requestCount.Add(-1); open {
 			answerWith(c, r, hubjson.AppendFields)(reply, err)

@@ -163,6 +163,19 @@ func TestRequestIsAnsweredByItsReplyOrATimeout(t *testing.T) {
 	c.want(`{"op":"ok","ref":1,"body":"41.5"}`)
 }
 
+func TestARequestKeepsItsPlaceAmongPublishes(t *testing.T) {
+	f := start(t, setup{})
+	service, c := f.dial(""), f.dial("")
+	service.do(`{"op":"subscribe","ref":1,"topic":"quote"}`)
+	const count = 200
+	for i := range count {
+		c.send(`{"op":%q,"ref":%d,"topic":"quote","body":"%[2]d"}`, []string{"request", "publish"}[i%2], i)
+	}
+	for i := range count {
+		service.want(`{"body":"%d"}`, i)
+	}
+}
+
 func TestPresenceListsWhoSubscribedWithIt(t *testing.T) {
 	f := start(t, setup{})
 	watcher := f.dial("")
