@@ -89,12 +89,6 @@ func TestDifferentEventsHaveDifferentIDs(t *testing.T) {
 	}
 }
 
-func TestAnotherFormatIsAPlainMessageEvenWithHeaders(t *testing.T) {
-	if mode := cloudevent.ModeOf(http.Header{"Content-Type": {"application/cloudevents+avro"}, "Ce-Specversion": {"1.0"}}); mode != cloudevent.None {
-		t.Errorf("got the mode %d", mode)
-	}
-}
-
 func TestWhatIsNotAnEventIsRefused(t *testing.T) {
 	for body, says := range map[string]string{
 		`[{"specversion":"1.0","id":"7","type":"t"}]`:              `event 0: a CloudEvent needs the attribute "source"`,

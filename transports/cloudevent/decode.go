@@ -26,7 +26,7 @@ const (
 )
 
 // ModeOf tells from a request's headers how it carries events, if at all.
-// An event in a format other than JSON counts as a plain message.
+// An event in a format other than JSON is passed on as it is, which the binding allows.
 func ModeOf(h http.Header) Mode {
 	mediaType, _, _ := strings.Cut(h.Get("Content-Type"), ";")
 	switch mediaType = strings.ToLower(strings.TrimSpace(mediaType)); {
@@ -34,7 +34,7 @@ func ModeOf(h http.Header) Mode {
 		return Batch
 	case mediaType == StructuredType:
 		return Structured
-	case h["Ce-Specversion"] != nil && !strings.HasPrefix(mediaType, "application/cloudevents"):
+	case h["Ce-Specversion"] != nil:
 		return Binary
 	}
 	return None

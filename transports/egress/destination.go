@@ -21,7 +21,8 @@ const connectTimeout = 10 * time.Second
 var (
 	// No setting opens these: they name no single host, or they are where
 	// clouds hand out a machine's credentials.
-	barred = prefixes("0.0.0.0/8", "240.0.0.0/4", "100.100.100.200/32", "168.63.129.16/32", "192.0.0.192/32", "fd00:ec2::254/128", "fd20:ce::254/128")
+	barred = prefixes("0.0.0.0/8", "240.0.0.0/4",
+		"100.100.100.200/32", "168.63.129.16/32", "192.0.0.192/32", "fd00:ec2::254/128", "fd20:ce::254/128", "fd00:c1::a9fe:a9fe/128")
 
 	// These are as internal as the ranges that [netip.Addr.IsPrivate] knows:
 	// carrier NAT, protocol assignments, benchmarking, IPv4-compatible, local
