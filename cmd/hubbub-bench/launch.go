@@ -6,12 +6,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"go/build"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/hubbub-mq/hubbub/cmd/hubbub-bench/load"
@@ -59,10 +59,8 @@ func (cmd *command) withBroker(ctx context.Context, row load.Row, e load.Entrant
 		if l.dir, err = newDataDir(cmd.Dir); err != nil {
 			return err
 		}
-		if !cmd.AllCores {
-			l.args = []string{"taskset", "--cpu-list", strconv.Itoa(cmd.brokerCore)}
-		}
-		l.args = append(l.args, brokers[e.Broker].configure(l, program)...)
+		l.target.Program = program
+		l.args = append(cmd.wrappers(l), brokers[e.Broker].configure(l, program)...)
 	}
 	if err := nodes.start(ctx); err != nil {
 		return err
@@ -76,6 +74,25 @@ func (cmd *command) withBroker(ctx context.Context, row load.Row, e load.Entrant
 		}
 	}
 	return err
+}
+
+// wrappers returns the commands that a broker runs under.
+func (cmd *command) wrappers(l *launch) (args []string) {
+	if !cmd.AllCores {
+		cores := fmt.Sprint(cmd.brokerCore)
+		if l.BothCores {
+			cores += fmt.Sprint(",", cmd.loadCore)
+		}
+		args = []string{"taskset", "--cpu-list", cores}
+	}
+	if l.FsyncDelay > 0 {
+		// With the seccomp filter no other system call stops, and with --daemonize the broker stays our child.
+		strace, err := exec.LookPath("strace")
+		l.note(err)
+		args = append(args, strace, "--daemonize", "--follow-forks", "--seccomp-bpf", "--output=/dev/null", "--trace=fsync,fdatasync",
+			fmt.Sprint("--inject=fsync,fdatasync:delay_exit=", l.FsyncDelay.Microseconds()))
+	}
+	return args
 }
 
 func newDataDir(parent string) (string, error) {

@@ -39,13 +39,12 @@ func (cmd *command) prepareMachine() (string, error) {
 		return "", errors.New("pinning takes two cores; pass --all-cores")
 	}
 	// Neighbouring numbers are seldom two threads of one core.
-	cmd.brokerCore = int(cores[0])
-	loadCore := strconv.FormatUint(cores[1], 10)
-	if out, err := exec.Command("taskset", "--all-tasks", "--cpu-list", "--pid", loadCore, strconv.Itoa(os.Getpid())).CombinedOutput(); err != nil {
+	cmd.brokerCore, cmd.loadCore = int(cores[0]), int(cores[1])
+	if out, err := exec.Command("taskset", "--all-tasks", "--cpu-list", "--pid", strconv.Itoa(cmd.loadCore), strconv.Itoa(os.Getpid())).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("pinning with taskset, from util-linux: %w: %s", err, out)
 	}
 	runtime.GOMAXPROCS(1)
-	return fmt.Sprintf("%s; the broker on core %d, the load on core %s", processor, cmd.brokerCore, loadCore), nil
+	return fmt.Sprintf("%s; the broker on core %d, the load on core %d", processor, cmd.brokerCore, cmd.loadCore), nil
 }
 
 func describeCores() (processor string, allowed []uint64, err error) {

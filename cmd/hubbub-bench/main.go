@@ -5,9 +5,9 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"net/http"
 	"os"
@@ -27,12 +27,15 @@ type command struct {
 	Hubbub   string   `default:"bin/hubbub" help:"The hubbub binary."`
 	Dir      string   `default:"bin" help:"Where brokers keep their data during a run. It should be on a real disk."`
 	AllCores bool     `help:"Pin nothing: the broker and the load share every core."`
-	JSON     string   `placeholder:"FILE" help:"Also write the results, with every round, to this file."`
+	JSON     string   `placeholder:"FILE" help:"Also save the results, with every round, in this file. Other rows that it holds are kept."`
 	Profile  string   `placeholder:"DIR" help:"Write a CPU profile of hubbub during each row to DIR/ROW.pprof."`
+
+	Render string `placeholder:"FILE" type:"existingfile" help:"Measure nothing: print the results saved in this file as Markdown."`
+	Chart  string `placeholder:"FILE" help:"Draw the main rows, as measured or rendered, in this SVG file."`
 
 	ServeBare string `hidden:"" help:"Be the bare net/http sender, at this address."`
 
-	brokerCore int
+	brokerCore, loadCore int
 }
 
 func main() {
@@ -50,11 +53,27 @@ func (cmd *command) run(ctx context.Context) error {
 	if cmd.List {
 		return load.List(os.Stdout, load.Rows())
 	}
+	if cmd.Render != "" {
+		report, err := readReport(cmd.Render)
+		if err != nil {
+			return err
+		}
+		fmt.Print(markdown(report))
+		return cmd.draw(report)
+	}
+	return cmd.measure(ctx)
+}
+
+func (cmd *command) measure(ctx context.Context) error {
 	rows, err := cmd.Select(load.Rows())
 	if err != nil {
 		return err
 	}
 	if rows, err = cmd.keepAvailable(rows); err != nil {
+		return err
+	}
+	saved, err := readReport(cmd.JSON) // before minutes are spent, in case it is some other file
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	machine, err := cmd.prepareMachine()
@@ -65,12 +84,9 @@ func (cmd *command) run(ctx context.Context) error {
 	report, err := load.Run(ctx, cmd.Options, rows, func(row load.Row, e load.Entrant, use func(load.Target) error) error {
 		return cmd.withBrokers(ctx, row, e, use)
 	}, os.Stdout)
-	if cmd.JSON == "" {
-		return err
-	}
 	report.Machine = machine
-	text, jsonErr := json.MarshalIndent(report, "", "  ")
-	return errors.Join(err, jsonErr, os.WriteFile(cmd.JSON, text, 0o644))
+	report = merge(saved, report)
+	return errors.Join(err, cmd.save(report), cmd.draw(report))
 }
 
 // keepAvailable drops the entrants whose broker is not wanted or not installed, and says how to install it.

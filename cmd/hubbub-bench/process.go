@@ -100,15 +100,8 @@ func (p *process) logTail() []byte {
 	return log[max(0, len(log)-2000):]
 }
 
-func (p *process) usage() (sum load.Usage, err error) {
-	all, err := procfs.AllProcs()
-	for _, proc := range all {
-		if stat, err := proc.Stat(); err == nil && stat.PGRP == p.group {
-			sum.CPU += time.Duration(stat.CPUTime() * float64(time.Second))
-			sum.ResidentBytes += int64(stat.ResidentMemory())
-		}
-	}
-	return sum, err
+func (p *process) usage() (load.Usage, error) {
+	return load.UsageOf(func(stat procfs.ProcStat) bool { return stat.PGRP == p.group })
 }
 
 // diskBytes passes over files that the broker deletes meanwhile.

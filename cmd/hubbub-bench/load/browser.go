@@ -18,6 +18,8 @@ type dialect struct {
 	afterBody    string // up to the command's number
 	confirmation string
 	events       func(topic string) string // the path of an event stream
+
+	postOne, postMany func(topic string) poster
 }
 
 var hubbubJSON = dialect{
@@ -27,6 +29,10 @@ var hubbubJSON = dialect{
 	afterBody:    `","ref":`,
 	confirmation: `"op":"ok"`,
 	events:       func(topic string) string { return "/v1/topics/" + url.PathEscape(topic) },
+	postOne:      func(topic string) poster { return poster{path: "/v1/topics/" + topic} },
+	postMany: func(topic string) poster {
+		return poster{path: "/v1/commit", open: `{"publish":[`, before: fmt.Sprintf(`{"topic":%q,"body":"`, topic), after: `"}`, end: `]}`}
+	},
 }
 
 var centrifugoJSON = dialect{
@@ -39,6 +45,12 @@ var centrifugoJSON = dialect{
 	events: func(topic string) string {
 		return "/connection/uni_sse?cf_connect=" + url.QueryEscape(fmt.Sprintf(`{"subs":{%q:{}}}`, topic))
 	},
+	postOne: func(topic string) poster {
+		return poster{path: "/api/publish", before: fmt.Sprintf(`{"channel":%q,"data":"`, topic), after: `"}`}
+	},
+	postMany: func(topic string) poster {
+		return poster{path: "/api/batch", open: `{"commands":[`, before: fmt.Sprintf(`{"publish":{"channel":%q,"data":"`, topic), after: `"}}`, end: `]}`}
+	},
 }
 
 func (d dialect) protocol() protocol { return protocol{publish: d.publisher, subscribe: d.subscriber} }
@@ -48,6 +60,11 @@ func (d dialect) withEvents() protocol {
 	return protocol{publish: d.publisher, subscribe: d.eventSource}
 }
 
+// withPosts has publishers use HTTP.
+func (d dialect) withPosts(post func(topic string) poster) protocol {
+	return protocol{publish: func(t *trial, _, topic string) (publisher, error) { return post(topic).start(t) }, subscribe: d.subscriber}
+}
+
 // A browser speaks a dialect over a WebSocket.
 type browser struct {
 	*webSocket
@@ -55,32 +72,31 @@ type browser struct {
 	count                    int64
 }
 
-// open connects, and returns the answer to the command, if there is one.
-func (d dialect) open(t *trial, command string) (*browser, []byte, error) {
+// open connects, and waits for the answer to the command, if there is one.
+func (d dialect) open(t *trial, command string) (*browser, error) {
 	l, err := t.dial(t.HTTP)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	ws, err := upgrade(t, l, t.HTTP+d.path, "")
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	b := &browser{webSocket: ws}
-	var answer []byte
 	for _, text := range []string{d.hello, command} {
 		if text == "" {
 			continue
 		}
 		b.replies = appendFrame(b.replies, wsText, []byte(text))
-		if answer, err = b.read(); err != nil {
-			return nil, nil, err
+		if _, err := b.read(); err != nil {
+			return nil, err
 		}
 	}
-	return b, answer, b.established()
+	return b, b.established()
 }
 
 func (d dialect) publisher(t *trial, _, topic string) (publisher, error) {
-	b, _, err := d.open(t, "")
+	b, err := d.open(t, "")
 	if err == nil {
 		b.head, b.tail, b.confirmation = fmt.Appendf(nil, d.publish, topic), []byte(d.afterBody), []byte(d.confirmation)
 	}
@@ -88,8 +104,8 @@ func (d dialect) publisher(t *trial, _, topic string) (publisher, error) {
 }
 
 func (d dialect) subscriber(t *trial, _ string, filters ...string) (subscriber, error) {
-	b, _, err := d.open(t, fmt.Sprintf(d.subscribe, filters[0]))
-	return b, err
+	b, err := d.open(t, fmt.Sprintf(d.subscribe, filters[0]))
+	return receiver(b.read), err
 }
 
 // resuming has subscribers start from a cursor in hubbub's history.
@@ -127,16 +143,6 @@ func (b *browser) confirmed() (int, error) {
 	})
 }
 
-func (b *browser) next(see func([]byte) error) error {
-	frame, err := b.read()
-	if err != nil {
-		return err
-	}
-	return see(frame)
-}
-
-type eventSource struct{ *link }
-
 func (d dialect) eventSource(t *trial, _ string, filters ...string) (subscriber, error) {
 	l, err := t.dial(t.HTTP)
 	if err != nil {
@@ -155,13 +161,5 @@ func (d dialect) eventSource(t *trial, _ string, filters ...string) (subscriber,
 			return nil, err
 		}
 	}
-	return eventSource{l}, l.established()
-}
-
-func (e eventSource) next(see func([]byte) error) error {
-	line, err := e.line()
-	if err != nil {
-		return err
-	}
-	return see(line)
+	return receiver(l.line), l.established()
 }

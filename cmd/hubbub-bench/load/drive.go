@@ -19,7 +19,7 @@ func (f *flow) runFor(t *trial, d time.Duration) (int, error) {
 func (f *flow) runUntil(t *trial, stop *atomic.Bool) (int, error) {
 	return f.drive(t, func(s *sender) error {
 		if f.interval > 0 {
-			return s.pace(t, f.interval, stop)
+			return s.pace(t, f.interval, f.burst, stop)
 		}
 		return s.send(t, math.MaxInt32, stop)
 	})
@@ -69,11 +69,11 @@ func (f *flow) drive(t *trial, work func(*sender) error) (int, error) {
 		select {
 		case err := <-done:
 			return f.tally().arrived - before.arrived, err
-		case <-time.After(f.patience):
+		case <-time.After(patience):
 			now := f.tally()
 			if now == last {
 				t.fail(fmt.Errorf("lost or stuck: %d were sent and %d of %d deliveries arrived, then nothing for %s",
-					now.sent, now.arrived, now.owed, f.patience))
+					now.sent, now.arrived, now.owed, patience))
 			}
 			last = now
 		}

@@ -17,6 +17,17 @@ type subscriber interface {
 	next(see func(frame []byte) error) error
 }
 
+// A receiver is a subscriber that has nothing to answer.
+type receiver func() (frame []byte, err error)
+
+func (r receiver) next(see func([]byte) error) error {
+	frame, err := r()
+	if err != nil {
+		return err
+	}
+	return see(frame)
+}
+
 // A protocol makes the clients of a flow. Topics and filters are in MQTT's syntax.
 type protocol struct {
 	prepare   func(t *trial) error // creates the queue or stream, if there is one
@@ -42,20 +53,24 @@ type shape struct {
 	unordered               bool // no order is promised
 	wildcard                bool // in pairs, the messages are on topics one level below the publisher's
 	asJSON                  bool // each body is a field of a JSON object
-	interval                time.Duration
+
+	// If an interval is set, each publisher writes a burst of messages that often, whatever the broker does.
+	interval time.Duration
+	burst    int
 }
+
+func (s shape) perSecond() int { return s.publishers * s.burst * int(time.Second/s.interval) }
 
 // A flow is publishers and subscribers at work, with every message accounted for.
 type flow struct {
 	shape
 	protocol
 	senders   []*sender
-	patience  time.Duration
 	latencies []time.Duration // when paced by an interval, which allows one subscriber
 }
 
 func newFlow(t *trial, p protocol, s shape) (*flow, error) {
-	f := &flow{shape: s, protocol: p, patience: patience}
+	f := &flow{shape: s, protocol: p}
 	for i := range s.publishers {
 		f.senders = append(f.senders, newSender(s, i, t.Size))
 	}
@@ -65,13 +80,19 @@ func newFlow(t *trial, p protocol, s shape) (*flow, error) {
 	return f, nil
 }
 
-// startFlow connects everybody.
-func startFlow(t *trial, p protocol, s shape) (*flow, error) {
+// startSubscribers makes a flow whose publishers are yet to connect.
+func startSubscribers(t *trial, p protocol, s shape) (*flow, error) {
 	f, err := newFlow(t, p, s)
 	if err != nil {
 		return nil, err
 	}
-	if err := f.connectSubscribers(t); err != nil {
+	return f, f.connectSubscribers(t)
+}
+
+// startFlow connects everybody.
+func startFlow(t *trial, p protocol, s shape) (*flow, error) {
+	f, err := startSubscribers(t, p, s)
+	if err != nil {
 		return nil, err
 	}
 	return f, f.connectPublishers(t)

@@ -124,10 +124,19 @@ func (t *trial) call(method, path, body string) ([]byte, error) {
 	return answer, errors.Join(err, l.Close())
 }
 
+// create puts a queue or a channel at a path, until the trial ends.
+func (t *trial) create(path, settings string) error {
+	_, err := t.call("PUT", path, settings)
+	if err == nil {
+		t.afterwards(func() error { _, err := t.call("DELETE", path, ""); return err })
+	}
+	return err
+}
+
 // A poster publishes by HTTP: a request is open, each item between before and after, and end.
 type poster struct {
 	caller
-	head                     string
+	path, head               string
 	open, before, after, end string
 	keys                     int
 
@@ -135,18 +144,10 @@ type poster struct {
 	pending, count int
 }
 
-func (p poster) start(t *trial, path string) (_ publisher, err error) {
-	p.head = t.requestHead("POST", t.HTTP+path)
+func (p poster) start(t *trial) (_ publisher, err error) {
+	p.head = t.requestHead("POST", t.HTTP+p.path)
 	p.caller, err = t.caller()
 	return &p, err
-}
-
-func postToHubbub(t *trial, _, topic string) (publisher, error) {
-	return poster{}.start(t, "/v1/topics/"+topic)
-}
-
-func postToCentrifugo(t *trial, _, topic string) (publisher, error) {
-	return poster{before: fmt.Sprintf(`{"channel":%q,"data":"`, topic), after: `"}`}.start(t, "/api/publish")
 }
 
 func (p *poster) add(body []byte) {

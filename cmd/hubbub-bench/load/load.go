@@ -10,6 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -17,9 +19,9 @@ import (
 
 // Options are the flags that hubbub-bench and `hubbub bench` share.
 type Options struct {
-	Rows     []string      `default:"main" help:"Rows or groups of rows to run, or all." json:"-"`
+	Rows     []string      `default:"main" help:"Rows or groups of rows to run, patterns such as size-*, or all." json:"-"`
 	List     bool          `help:"List the rows and stop." json:"-"`
-	Duration time.Duration `default:"2s" help:"How long a row sends for." json:"-"`
+	Duration time.Duration `default:"2s" help:"How long a row sends for." json:"duration_ns"`
 	Rounds   int           `default:"3" help:"Runs to take the median of." json:"rounds"`
 	Size     int           `default:"128" help:"Bytes in a message." json:"size"`
 	Clients  int           `help:"Clients, in place of each row's own number." json:"clients,omitempty"`
@@ -38,13 +40,14 @@ func (o Options) check() error {
 	return nil
 }
 
-func (o Options) describe() string {
+// Describe gives the options in words.
+func (o Options) Describe() string {
 	text := fmt.Sprintf("%d-byte messages, runs of %s, medians of %d", o.Size, o.Duration, o.Rounds)
 	if o.Scale != 1 {
-		text += fmt.Sprintf("; the big counts below are multiplied by %g", o.Scale)
+		text += fmt.Sprintf("; the big counts are multiplied by %g", o.Scale)
 	}
 	if o.Clients > 0 {
-		text += fmt.Sprintf("; the numbers of clients below are replaced by %d", o.Clients)
+		text += fmt.Sprintf("; the numbers of clients are replaced by %d", o.Clients)
 	}
 	return text
 }
@@ -77,12 +80,14 @@ type Setup struct {
 	HubFlags    []string
 	Bridged     bool // to a second broker of the same kind
 	LineDelay   time.Duration
+	BothCores   bool          // the broker may use the load's core too
+	FsyncDelay  time.Duration // added to each of the broker's
 }
 
 // An Entrant is one way of doing a row's work.
 type Entrant struct {
 	Broker, Label string
-	run           func(*trial) error
+	run           job
 }
 
 // A Target is a running broker. Addresses are URLs.
@@ -99,7 +104,8 @@ type Target struct {
 	// Only for rows whose setup is private.
 	Restart   func() (time.Duration, error) // kills it, and returns how long it then takes to be ready
 	DiskBytes func() int64
-	Far       *Far // if it is bridged
+	Program   string // its executable
+	Far       *Far   // if it is bridged
 
 	// Only for rows whose setup is a cluster. The addresses above are then the first node's.
 	Nodes   []Node                      // in order of name
@@ -125,7 +131,7 @@ func Rows() []Row {
 	for _, group := range []struct {
 		name string
 		rows []Row
-	}{{"main", mainRows}, {"fleet", fleetRows}, {"storage", storageRows}, {"webhooks", webhookRows}, {"bridges", bridgeRows}, {"cluster", clusterRows}, {"wide", wideRows}} {
+	}{{"main", mainRows}, {"fleet", fleetRows}, {"storage", storageRows}, {"webhooks", webhookRows}, {"bridges", bridgeRows}, {"cluster", clusterRows}, {"wide", slices.Concat(interfaceRows, featureRows, shapeRows)}} {
 		for _, row := range group.rows {
 			row.Group = group.name
 			all = append(all, row)
@@ -145,7 +151,10 @@ func SharedRows() []Row {
 
 // Select checks the options and returns those of rows that they name.
 func (o Options) Select(rows []Row) ([]Row, error) {
-	named := func(r Row, name string) bool { return name == "all" || name == r.Name || name == r.Group }
+	named := func(r Row, name string) bool {
+		matches, _ := path.Match(name, r.Name) // a bad pattern matches nothing
+		return matches || name == "all" || name == r.Group
+	}
 	for _, name := range o.Rows {
 		if !slices.ContainsFunc(rows, func(r Row) bool { return named(r, name) }) {
 			return nil, fmt.Errorf("there is no row or group %q here; --list shows them", name)
@@ -162,11 +171,12 @@ type Provider func(row Row, e Entrant, use func(Target) error) error
 // Run measures the rows, taking turns among each row's entrants, and writes a table for each as it ends.
 // A peer's failure is only reported. hubbub's is also returned, after the remaining rows have run.
 func Run(ctx context.Context, o Options, rows []Row, provide Provider, tables io.Writer) (Report, error) {
-	report := Report{Options: o, Seconds: o.Duration.Seconds()}
-	fmt.Fprintf(tables, "%s\n\n", o.describe())
+	report := Report{}
+	fmt.Fprintf(tables, "%s\n\n", o.Describe())
 	var failed []string
 	for _, row := range rows {
 		result := runRow(ctx, o, row, provide)
+		result.Group, result.Options = row.Group, o
 		if err := ctx.Err(); err != nil {
 			return report, err
 		}
@@ -174,7 +184,7 @@ func Run(ctx context.Context, o Options, rows []Row, provide Provider, tables io
 		if err := result.write(tables); err != nil {
 			return report, err
 		}
-		if slices.ContainsFunc(result.Entrants, func(e Result) bool { return e.Broker == Hubbub && e.Error != "" }) {
+		if slices.ContainsFunc(result.Entrants, func(e Result) bool { return e.Broker == Hubbub && e.Error != "" && !e.Skipped }) {
 			failed = append(failed, row.Name)
 		}
 	}
@@ -199,7 +209,7 @@ func runRow(ctx context.Context, o Options, row Row, provide Provider) RowResult
 				return err
 			})
 			if err != nil {
-				r.Error, r.Rounds = err.Error(), nil
+				r.Error, r.Skipped, r.Rounds = err.Error(), errors.Is(err, exec.ErrNotFound), nil
 			}
 		}
 	}

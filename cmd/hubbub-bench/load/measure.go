@@ -2,7 +2,7 @@ package load
 
 import (
 	"cmp"
-	"math"
+	"os"
 	"slices"
 	"time"
 
@@ -16,7 +16,13 @@ type Figure struct {
 	Unit  string  `json:"unit"`
 }
 
-// Units. More is better only for a rate, and neither more nor less for a share of a core.
+// IsRate reports whether more is better.
+func (f Figure) IsRate() bool { return f.Unit == perSecond }
+
+// Compares is false for a share of a core, of which neither more nor less is better.
+func (f Figure) Compares() bool { return f.Unit != ofCore }
+
+// Units.
 const (
 	perSecond = "/s"
 	ofCore    = "%"
@@ -27,7 +33,7 @@ const (
 	times     = "x"
 )
 
-const loadBusy = "load busy"
+const brokerBusy, loadBusy = "broker busy", "load busy"
 
 func (t *trial) record(name string, value float64, unit string) {
 	*t.figures = append(*t.figures, Figure{name, value, unit})
@@ -43,52 +49,70 @@ func (t *trial) timed(work func() error) (time.Duration, error) {
 	return time.Since(start), err
 }
 
-// throughput records the rate and cost of work, which returns how many messages it moved.
-func (t *trial) throughput(work func() (int, error)) error {
+// A cost is what the timed part of a trial took: by the clock, and in CPU.
+type cost struct{ took, broker, load time.Duration }
+
+func (t *trial) costOf(work func() error) (cost, error) {
 	before, err := t.Usage()
 	if err != nil {
-		return err
+		return cost{}, err
 	}
-	loadBefore, messages := ownCPU(), 0
-	took, err := t.timed(func() (err error) {
+	loadBefore := ownCPU()
+	took, err := t.timed(work)
+	load := ownCPU() - loadBefore
+	after, usageErr := t.Usage()
+	return cost{took, after.CPU - before.CPU, load}, cmp.Or(err, usageErr)
+}
+
+// throughput records the rate and cost of work, which returns how many messages it moved.
+func (t *trial) throughput(work func() (int, error)) error {
+	messages := 0
+	c, err := t.costOf(func() (err error) {
 		messages, err = work()
 		return err
 	})
-	load := ownCPU() - loadBefore
-	after, usageErr := t.Usage()
-	if err := cmp.Or(err, usageErr); err != nil {
-		return err
+	if err == nil {
+		t.record("rate", float64(messages)/c.took.Seconds(), perSecond)
+		t.record("CPU/message", 1e6*c.broker.Seconds()/float64(max(1, messages)), micros)
+		t.recordBusy(c)
 	}
-	cpu := (after.CPU - before.CPU).Seconds()
-	t.record("rate", float64(messages)/took.Seconds(), perSecond)
-	t.record("CPU/message", 1e6*cpu/float64(max(1, messages)), micros)
-	t.record("broker busy", 100*cpu/took.Seconds(), ofCore)
-	if !math.IsNaN(load) {
-		t.record(loadBusy, 100*load/took.Seconds(), ofCore)
-	}
-	return nil
+	return err
 }
 
-// ownCPU returns the seconds of CPU that the load has used, or NaN on a system without /proc.
-func ownCPU() float64 {
-	self, err := procfs.Self()
-	if err != nil {
-		return math.NaN()
+func (t *trial) recordBusy(c cost) {
+	t.record(brokerBusy, 100*c.broker.Seconds()/c.took.Seconds(), ofCore)
+	if c.load > 0 {
+		t.record(loadBusy, 100*c.load.Seconds()/c.took.Seconds(), ofCore)
 	}
-	stat, err := self.Stat()
-	if err != nil {
-		return math.NaN()
+}
+
+// ownCPU is that of the load and the client programs that it runs, or zero on a system without /proc.
+// Brokers are its children too, but each leads a group of its own.
+func ownCPU() time.Duration {
+	self := os.Getpid()
+	u, _ := UsageOf(func(p procfs.ProcStat) bool { return p.PID == self || p.PPID == self && p.PGRP != p.PID })
+	return u.CPU
+}
+
+// UsageOf sums up some of this machine's processes.
+func UsageOf(counts func(procfs.ProcStat) bool) (sum Usage, err error) {
+	all, err := procfs.AllProcs()
+	for _, proc := range all {
+		if stat, err := proc.Stat(); err == nil && counts(stat) {
+			sum.CPU += time.Duration(stat.CPUTime() * float64(time.Second))
+			sum.ResidentBytes += int64(stat.ResidentMemory())
+		}
 	}
-	return stat.CPUTime()
+	return sum, err
 }
 
 // recordLatencies takes them in order of arrival. A long run would hide a bad moment, so it also gives
-// the highest p99 of any thousand in a row, which at the paced rate is a second.
-func (t *trial) recordLatencies(all []time.Duration) {
+// the highest p99 of any second's worth.
+func (t *trial) recordLatencies(all []time.Duration, perSecond int) {
 	worst := 0.0
-	for thousand := range slices.Chunk(all, 1000) {
-		if len(thousand) == min(1000, len(all)) {
-			worst = max(worst, percentile(thousand, 99))
+	for second := range slices.Chunk(all, perSecond) {
+		if len(second) == min(perSecond, len(all)) {
+			worst = max(worst, percentile(second, 99))
 		}
 	}
 	t.record("p50", percentile(all, 50), micros)

@@ -22,8 +22,12 @@ type mqtt struct {
 	v5      bool
 	session session // of subscribers
 	retain  bool
-	suffix  func(topic []byte, n int) []byte // puts message n on a topic below its publisher's
+	shared  bool // subscribers are one group
+	suffix  suffix
 }
+
+// A suffix puts message n on a topic below its publisher's.
+type suffix func(topic []byte, n int) []byte
 
 type session int
 
@@ -64,6 +68,9 @@ func (m mqtt) subscriber(t *trial, id string, filters ...string) (subscriber, er
 	}
 	if m.session == persistent {
 		t.afterwards(func() error { return deleteSession(t, id) })
+	}
+	if m.shared {
+		filters = []string{"$share/" + t.name + "/" + filters[0]}
 	}
 	c, err := m.handshake(t, l, id)
 	if err == nil && m.session != resumed {

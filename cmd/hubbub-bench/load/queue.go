@@ -16,42 +16,41 @@ type queue struct {
 }
 
 func (q queue) protocol() protocol {
-	return protocol{prepare: q.create, publish: q.producer, subscribe: q.worker}
-}
-
-func (q queue) create(t *trial) error {
-	return t.createQueue(t.name, fmt.Sprintf(`{"topics":["%s/#"],"where":%q}`, t.name, q.where))
-}
-
-func (t *trial) createQueue(name, settings string) error {
-	_, err := t.call("PUT", "/v1/queues/"+name, settings)
-	if err == nil {
-		t.afterwards(func() error { _, err := t.call("DELETE", "/v1/queues/"+name, ""); return err })
+	return protocol{
+		prepare:   q.create,
+		publish:   q.producer,
+		subscribe: func(t *trial, _ string, _ ...string) (subscriber, error) { return q.worker(t) },
 	}
-	return err
 }
+
+func (q queue) settings(t *trial) string {
+	return fmt.Sprintf(`{"topics":["%s/#"],"where":%q}`, t.name, q.where)
+}
+
+func (q queue) create(t *trial) error { return t.create("/v1/queues/"+t.name, q.settings(t)) }
 
 func (q queue) producer(t *trial, id, topic string) (publisher, error) {
-	p := poster{open: `{"publish":[`, before: fmt.Sprintf(`{"topic":%q,"body":"`, topic), after: `"}`, end: `]}`, keys: q.keys}
-	if q.keys > 0 {
+	p := hubbubJSON.postMany(topic)
+	if p.keys = q.keys; q.keys > 0 {
 		p.after = `","key":"` + id + "-"
 	}
-	return p.start(t, "/v1/commit")
+	return p.start(t)
 }
 
 // A worker receives a batch and acknowledges it.
 type worker struct {
 	caller
-	receive, ack string
-	receipts     []byte
+	receive, ack, commit string // heads of requests
+	receipts, forwards   []byte
 }
 
-func (q queue) worker(t *trial, _ string, _ ...string) (subscriber, error) {
+func (q queue) worker(t *trial) (*worker, error) {
 	c, err := t.caller()
 	return &worker{
 		caller:  c,
 		receive: t.requestHead("POST", fmt.Sprintf("%s/v1/queues/%s/receive?max=%d", t.HTTP, t.name, q.batch)),
 		ack:     t.requestHead("POST", t.HTTP+"/v1/ack"),
+		commit:  t.requestHead("POST", t.HTTP+"/v1/commit"),
 	}, err
 }
 
@@ -60,18 +59,43 @@ func (w *worker) next(see func([]byte) error) error {
 	if err != nil {
 		return err
 	}
-	const open, field = `{"receipts":[`, `"receipt":"`
-	w.receipts = append(w.receipts[:0], open...)
-	for _, rest, found := bytes.Cut(batch, []byte(field)); found; _, rest, found = bytes.Cut(rest, []byte(field)) {
-		w.receipts = append(append(append(w.receipts, '"'), rest[:bytes.IndexByte(rest, '"')+1]...), ',')
-	}
-	if err := see(batch); err != nil || len(w.receipts) == len(open) {
+	if err := see(batch); err != nil || bytes.IndexByte(batch, startMark) < 0 {
 		return err
 	}
-	w.receipts = append(w.receipts[:len(w.receipts)-1], "]}"...)
+	w.receipts = append(appendList(append(w.receipts[:0], `{"receipts":`...), batch, "receipt", "", ""), '}')
 	answer, err := w.call(w.ack, w.receipts)
 	if err == nil && bytes.Contains(answer, []byte(`"code"`)) {
 		err = fmt.Errorf("acknowledgements failed: %.300s", answer)
 	}
 	return err
+}
+
+// relay receives a batch and publishes it on a topic: in the commit that acknowledges it, or in one before that.
+func (w *worker) relay(topic string, atomically bool) error {
+	batch, err := w.call(w.receive, nil)
+	if err != nil || bytes.IndexByte(batch, startMark) < 0 {
+		return err
+	}
+	w.forwards = appendList(append(w.forwards[:0], `{"publish":`...), batch, "body", `{"topic":"`+topic+`","body":`, "}")
+	if atomically {
+		w.forwards = append(appendList(append(w.forwards, `,"ack":`...), batch, "receipt", "", ""), '}')
+		_, err = w.call(w.commit, w.forwards)
+		return err
+	}
+	w.receipts = append(appendList(append(w.receipts[:0], `{"ack":`...), batch, "receipt", "", ""), '}')
+	if _, err = w.call(w.commit, append(w.forwards, '}')); err == nil {
+		_, err = w.call(w.commit, w.receipts)
+	}
+	return err
+}
+
+// appendList appends a JSON list with an item for each message in batch: a field's string, between before and after.
+func appendList(dst, batch []byte, field, before, after string) []byte {
+	name, separator := []byte(`"`+field+`":"`), byte('[')
+	for _, rest, found := bytes.Cut(batch, name); found; _, rest, found = bytes.Cut(rest, name) {
+		dst = append(append(append(dst, separator), before...), '"')
+		dst = append(append(dst, rest[:bytes.IndexByte(rest, '"')+1]...), after...)
+		separator = ','
+	}
+	return append(dst, ']')
 }

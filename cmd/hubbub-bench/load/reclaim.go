@@ -10,7 +10,7 @@ import (
 // and measures until half of its space is back.
 func reclaimLatency(t *trial) error {
 	const least = 200_000 // or the store is too small to be worth reclaiming
-	if err := t.createQueue("sleeping", `{"topics":["backlog/+/rare"]}`); err != nil {
+	if err := t.create("/v1/queues/sleeping", `{"topics":["backlog/+/rare"]}`); err != nil {
 		return err
 	}
 	f, err := startFlow(t, qos1, pacedQoS1)
@@ -38,7 +38,7 @@ func reclaimLatency(t *trial) error {
 	})
 	took, err := t.timed(func() error { _, err := f.runUntil(t, &reclaimed); return err })
 	if err == nil {
-		t.recordLatencies(f.latencies)
+		t.recordLatencies(f.latencies, f.perSecond())
 		t.record("half the space back", took.Seconds(), seconds)
 	}
 	return err

@@ -14,15 +14,15 @@ import (
 // A Report is all that a run found, in the form in which it is written as JSON.
 type Report struct {
 	Machine string      `json:"machine,omitempty"`
-	Options Options     `json:"options"`
-	Seconds float64     `json:"seconds"` // of each run
 	Rows    []RowResult `json:"rows"`
 }
 
 // A RowResult compares a row's entrants.
 type RowResult struct {
 	Name     string   `json:"name"`
+	Group    string   `json:"group"`
 	About    string   `json:"about"`
+	Options  Options  `json:"options"`
 	Entrants []Result `json:"entrants"`
 	Ratios   []Figure `json:"ratios,omitempty"` // of the first entrant's figures to the best of the others'
 }
@@ -35,6 +35,27 @@ type Result struct {
 	Rounds        [][]Figure `json:"rounds,omitempty"`
 	LoadSaturated bool       `json:"load_saturated,omitempty"` // the broker may be able to do more
 	Error         string     `json:"error,omitempty"`
+	Skipped       bool       `json:"skipped,omitempty"` // the error is that a program is not installed
+}
+
+// Title names the entrant.
+func (r Result) Title() string { return r.Broker + ", " + r.Label }
+
+// Outcome says in a word why the entrant has no figures.
+func (r Result) Outcome() string {
+	if r.Skipped {
+		return "skipped"
+	}
+	return "FAILED"
+}
+
+// Rival returns whichever entrant after the first did best by the row's first figure.
+func (r RowResult) Rival() (Result, bool) {
+	if len(r.Entrants[0].Figures) == 0 {
+		return Result{}, false
+	}
+	rival, _, ok := best(r.Entrants[1:], r.Entrants[0].Figures[0])
+	return rival, ok
 }
 
 const saturatedPercent = 90
@@ -44,7 +65,8 @@ func summarize(row Row, results []Result) RowResult {
 		r := &results[i]
 		r.Figures = medians(r.Rounds)
 		load, _ := find(r.Figures, loadBusy)
-		r.LoadSaturated = load.Value >= saturatedPercent*float64(runtime.GOMAXPROCS(0))
+		broker, _ := find(r.Figures, brokerBusy)
+		r.LoadSaturated = load.Value >= saturatedPercent*float64(runtime.GOMAXPROCS(0)) && load.Value > broker.Value
 	}
 	summary := RowResult{Name: row.Name, About: row.About, Entrants: results}
 	if results[0].Broker == Hubbub {
@@ -81,22 +103,21 @@ func medians(rounds [][]Figure) []Figure {
 
 func ratios(ours []Figure, others []Result) (found []Figure) {
 	for _, f := range ours {
-		var theirs []float64
-		for _, other := range others {
-			if g, ok := find(other.Figures, f.Name); ok && g.Value > 0 {
-				theirs = append(theirs, g.Value)
-			}
+		if _, theirs, ok := best(others, f); ok && f.Compares() {
+			found = append(found, Figure{f.Name, f.Value / theirs, times})
 		}
-		if len(theirs) == 0 || f.Unit == ofCore {
-			continue
-		}
-		best := slices.Min(theirs)
-		if f.Unit == perSecond {
-			best = slices.Max(theirs)
-		}
-		found = append(found, Figure{f.Name, f.Value / best, times})
 	}
 	return found
+}
+
+// best returns the entrant with the best figure of f's kind, and that figure.
+func best(entrants []Result, f Figure) (winner Result, value float64, ok bool) {
+	for _, e := range entrants {
+		if g, has := find(e.Figures, f.Name); has && g.Value > 0 && (!ok || (g.Value > value) == f.IsRate()) {
+			winner, value, ok = e, g.Value, true
+		}
+	}
+	return winner, value, ok
 }
 
 func (r RowResult) write(w io.Writer) error {
@@ -122,9 +143,9 @@ func (r RowResult) write(w io.Writer) error {
 	}
 	fmt.Fprintf(table, "%s: %s\n%*s\t%s\t\n", r.Name, r.About, width, "", strings.Join(columns, "\t"))
 	for _, e := range r.Entrants {
-		title := e.Broker + ", " + e.Label
+		title := e.Title()
 		if e.Error != "" {
-			notes = append(notes, fmt.Sprintf("   %s FAILED: %s\n", title, e.Error))
+			notes = append(notes, fmt.Sprintf("   %s %s: %s\n", title, e.Outcome(), e.Error))
 			continue
 		}
 		if e.LoadSaturated {

@@ -30,7 +30,7 @@ var bridgeRows = []Row{
 	},
 }
 
-func hubBridge(n int) func(*trial) error {
+func hubBridge(n int) job {
 	return func(t *trial) error {
 		put := func(clientID string) error {
 			_, err := t.call("PUT", "/v1/bridges/far", fmt.Sprintf(`{"url":"http://%s","out":[%q],"client_id":%q}`, t.Far.Line.Addr, BridgedFilter, clientID))
@@ -44,14 +44,14 @@ func hubBridge(n int) func(*trial) error {
 }
 
 // mosquittoBridge asks for no order, which Mosquitto does not keep across failed attempts to connect.
-func mosquittoBridge(n int) func(*trial) error {
+func mosquittoBridge(n int) job {
 	s := bulk
 	s.unordered = true
 	return bridgeDrain(n, s, nil)
 }
 
 // bridgeDrain fills a bridge whose line is cut, and times from its first byte until a subscriber on the far side has all.
-func bridgeDrain(n int, s shape, hurry func() error) func(*trial) error {
+func bridgeDrain(n int, s shape, hurry func() error) job {
 	return func(t *trial) error {
 		f, err := storeAll(t, mqtt{qos: 1, session: left}.protocol(), s, t.scaled(n))
 		if err != nil {

@@ -16,8 +16,9 @@ var clusterRows = []Row{
 	{
 		Name: "cluster-queue", About: "the work queue on three nodes that fsync, with the clients spread over them", Setup: threeNodes,
 		Entrants: []Entrant{
-			{Hubbub, "HTTP", rate(queue{batch: batchSize}.protocol(), workQueue)},
-			{NATSFsync, "JetStream, 3 replicas", rate(jetStreamQueue("default"), workQueue)},
+			{Hubbub, "HTTP", overHTTPQueue},
+			{NATSFsync, "JetStream, 3 replicas", rate(jetStream{}.protocol(), workQueue)},
+			{NATSFsync, "atomic batches", rate(jetStream{atomic: true}.protocol(), workQueue)},
 		},
 	},
 	{

@@ -25,7 +25,7 @@ var fleetRows = []Row{
 // stateMetric is the size of what hubbub keeps about sessions, queues and topics.
 const stateMetric = "hubbub_state_bytes"
 
-func devices(hasStateMetric bool) func(*trial) error {
+func devices(hasStateMetric bool) job {
 	return func(t *trial) error {
 		everyone := shape{layout: broadcast, publishers: 1, subscribers: t.clients(10_000), inFlight: 1}
 		if err := leaveSessions(t, everyone); err != nil {
@@ -71,11 +71,8 @@ func devices(hasStateMetric bool) func(*trial) error {
 // leaveSessions connects a shape's subscribers as persistent sessions, and cuts them off.
 func leaveSessions(t *trial, s shape) error {
 	return t.within(func(t *trial) error {
-		f, err := newFlow(t, mqtt{qos: 1, session: left}.protocol(), s)
-		if err != nil {
-			return err
-		}
-		return f.connectSubscribers(t)
+		_, err := startSubscribers(t, mqtt{qos: 1, session: left}.protocol(), s)
+		return err
 	})
 }
 
@@ -100,7 +97,7 @@ func browsers(t *trial) error {
 // scatter stores one message for each of a flow's publishers, spread evenly through a gigabyte of others.
 func scatter(t *trial, f *flow) error {
 	const parts, otherBytes = 100, 1000
-	other := &flow{patience: patience, senders: []*sender{newSender(bulk, 0, otherBytes)}}
+	other := &flow{senders: []*sender{newSender(bulk, 0, otherBytes)}}
 	var err error
 	if other.senders[0].publisher, err = qos1.publish(t, t.clientID("other", 0), "other"); err != nil {
 		return err

@@ -20,9 +20,9 @@ var storageRows = []Row{
 		Setup:    Setup{Private: true},
 		Entrants: overMQTT(backlog(200_000, func(t *trial) error { return t.recordMemory("memory") })),
 	},
-	growth("topics", "a million distinct topics", 1_000_000, topics),
-	growth("retained", "a million retained values", 1_000_000, retained),
-	growth("sessions", "100,000 offline sessions", 100_000, sessions),
+	growth("topics", "a million distinct topics", 1_000_000, acrossCrash(topics)),
+	growth("retained", "a million retained values", 1_000_000, acrossCrash(retained)),
+	growth("sessions", "100,000 offline sessions", 100_000, acrossCrash(sessions)),
 	{
 		Name: "depth", About: "receiving one message from a deep queue and from a shallow one",
 		Setup: Setup{Private: true},
@@ -43,7 +43,7 @@ var storageRows = []Row{
 	},
 }
 
-func backlog(n int, whileOwed func(*trial) error) func(*trial) error {
+func backlog(n int, whileOwed job) job {
 	return func(t *trial) error {
 		if err := leaveSessions(t, bulk); err != nil {
 			return err
@@ -67,25 +67,19 @@ func storeAll(t *trial, p protocol, s shape, n int) (*flow, error) {
 	return f, f.store(t, n)
 }
 
-// growth compares a hub that holds n of something with one that holds a tenth as many, across a crash.
-func growth(name, about string, n int, fill func(t *trial, n int) (readBack func() error, err error)) Row {
-	holding := func(n int) func(*trial) error {
-		return func(t *trial) error {
-			readBack, err := fill(t, t.scaled(n))
-			if err != nil {
-				return err
-			}
-			if err := t.crash(); err != nil {
-				return err
-			}
-			took, err := t.timed(readBack)
-			t.record("read back", took.Seconds(), seconds)
+// acrossCrash fills a hub, kills it, and reads all back.
+func acrossCrash(fill func(t *trial, n int) (readBack func() error, err error)) func(*trial, int) error {
+	return func(t *trial, n int) error {
+		readBack, err := fill(t, n)
+		if err != nil {
 			return err
 		}
-	}
-	return Row{
-		Name: name, About: about + ", against a tenth of that", Setup: Setup{Private: true},
-		Entrants: []Entrant{{Hubbub, "all", holding(n)}, {Hubbub, "a tenth", holding(n / 10)}},
+		if err := t.crash(); err != nil {
+			return err
+		}
+		took, err := t.timed(readBack)
+		t.record("read back", took.Seconds(), seconds)
+		return err
 	}
 }
 
@@ -135,7 +129,7 @@ func depth(t *trial, n int) error {
 	if err := f.connectPublishers(t); err != nil {
 		return err
 	}
-	w, err := q.worker(t, "")
+	w, err := q.worker(t)
 	if err != nil {
 		return err
 	}
@@ -163,7 +157,7 @@ func depth(t *trial, n int) error {
 		return len(latencies), nil
 	})
 	if err == nil {
-		t.recordLatencies(latencies)
+		t.recordLatencies(latencies, max(1, int(float64(len(latencies))/t.Duration.Seconds())))
 	}
 	return err
 }

@@ -75,7 +75,7 @@ func webhookQueue(t *trial, url string) string {
 	return fmt.Sprintf(`{"topics":["%s/#"],"webhook":{"url":%q}}`, t.name, url)
 }
 
-func endpoints(someHang bool) func(*trial) error {
+func endpoints(someHang bool) job {
 	return func(t *trial) error {
 		all := t.clients(1000)
 		// One in flight keeps the connections to all endpoints within a usual limit on open files.
@@ -95,7 +95,7 @@ func endpoints(someHang bool) func(*trial) error {
 			if err != nil {
 				return err
 			}
-			if err := t.createQueue(t.clientID("w", i), webhookQueue(t, url)); err != nil {
+			if err := t.create("/v1/queues/"+t.clientID("w", i), webhookQueue(t, url)); err != nil {
 				return err
 			}
 		}

@@ -11,7 +11,7 @@ const (
 	unacknowledgedBytes = 512 << 10
 	framingBytes        = 128
 	maxInFlightBytes    = 2 << 20
-	pacedWindow         = 1 << 15 // more than patience allows a paced publisher to get ahead
+	pacedWindow         = 1 << 15 // how far a paced publisher may get ahead
 )
 
 // A sender drives one publisher, at most window messages ahead of its slowest subscriber.
@@ -95,20 +95,25 @@ func (s *sender) send(t *trial, count int, stop *atomic.Bool) error {
 }
 
 // pace sends on a schedule that the broker cannot slow, so that a stall delays every message sent during it.
-// The clock starts at the write: a late timer is the load's fault.
-func (s *sender) pace(t *trial, interval time.Duration, stop *atomic.Bool) error {
+// A message's clock starts at its write, since a late timer is the load's fault, less any time that the broker held it back.
+func (s *sender) pace(t *trial, interval time.Duration, burst int, stop *atomic.Bool) error {
+	var heldBack time.Duration
 	for due := time.Now(); ; due = due.Add(interval) {
 		time.Sleep(time.Until(due))
-		if err := s.await(t, pacedWindow-1); err != nil {
+		offered := time.Since(s.epoch) - heldBack
+		if err := s.await(t, pacedWindow-burst); err != nil {
 			return err
 		}
-		s.sentAt[s.sent.Load()%pacedWindow].Store(int64(time.Since(s.epoch)))
-		if err := s.write(1); err != nil {
+		for i := range int64(burst) {
+			s.sentAt[(s.sent.Load()+i)%pacedWindow].Store(int64(offered))
+		}
+		if err := s.write(burst); err != nil {
 			return err
 		}
 		if stop.Load() {
 			return s.await(t, 0)
 		}
+		heldBack = max(0, time.Since(s.epoch)-offered-interval)
 	}
 }
 

@@ -128,3 +128,13 @@ func (t *trial) clients(n int) int {
 	}
 	return cmp.Or(t.Clients, n)
 }
+
+// sized applies --clients and --scale to a shape. A lone publisher or subscriber stays alone.
+func (t *trial) sized(s shape) shape {
+	for _, n := range []*int{&s.publishers, &s.subscribers} {
+		if *n > 1 {
+			*n = t.clients(*n)
+		}
+	}
+	return s
+}

@@ -89,13 +89,16 @@ func (w *webSocket) message() ([]byte, error) {
 	}
 }
 
-// Read and Write carry a stream of bytes, as MQTT wants.
+// Read and Write carry a stream of bytes, as MQTT wants. Read takes all the messages that have come,
+// so that their acknowledgements share a write.
 func (w *webSocket) Read(p []byte) (n int, err error) {
-	if len(w.unread) == 0 {
-		w.unread, err = w.message()
+	for err == nil && n < len(p) && (n == 0 || len(w.unread)+len(w.in) > 0) {
+		if len(w.unread) == 0 {
+			w.unread, err = w.message()
+		}
+		copied := copy(p[n:], w.unread)
+		w.unread, n = w.unread[copied:], n+copied
 	}
-	n = copy(p, w.unread)
-	w.unread = w.unread[n:]
 	return n, err
 }
 
