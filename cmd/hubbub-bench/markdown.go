@@ -16,8 +16,8 @@ func markdown(report load.Report) string {
 	fmt.Fprintf(&page, "%s.\n", report.Machine)
 	var last load.RowResult
 	for _, row := range report.Rows {
-		if row.Group != last.Group || row.Options.Describe() != last.Options.Describe() {
-			fmt.Fprintf(&page, "\nGroup `%s`: %s.\n\n| Row | Work | hubbub | Best of the rest | Ratio |\n|---|---|---|---|---|\n", row.Group, row.Options.Describe())
+		if row.Group != last.Group || row.Options != last.Options {
+			fmt.Fprintf(&page, "\nGroup `%s`: %s.\n\n| Row | Work | hubbub | Best of the rest | Ratio |\n|---|---|---|---|---|\n", row.Group, row.Options)
 		}
 		last = row
 		ours, theirs, ratio := cell(row.Entrants[0]), "", ""

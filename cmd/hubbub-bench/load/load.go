@@ -19,13 +19,13 @@ import (
 
 // Options are the flags that hubbub-bench and `hubbub bench` share.
 type Options struct {
-	Rows     []string      `default:"main" help:"Rows or groups of rows to run, patterns such as size-*, or all." json:"-"`
-	List     bool          `help:"List the rows and stop." json:"-"`
-	Duration time.Duration `default:"2s" help:"How long a row sends for." json:"duration_ns"`
-	Rounds   int           `default:"3" help:"Runs to take the median of." json:"rounds"`
-	Size     int           `default:"128" help:"Bytes in a message." json:"size"`
-	Clients  int           `help:"Clients, in place of each row's own number." json:"clients,omitempty"`
-	Scale    float64       `default:"1" help:"Multiplies the big counts, and the length of the soak." json:"scale"`
+	Rows     []string      `default:"main" help:"Rows or groups of rows to run, patterns such as size-*, or all."`
+	List     bool          `help:"List the rows and stop."`
+	Duration time.Duration `default:"2s" help:"How long a row sends for."`
+	Rounds   int           `default:"3" help:"Runs to take the median of."`
+	Size     int           `default:"128" help:"Bytes in a message."`
+	Clients  int           `help:"Clients, in place of each row's own number."`
+	Scale    float64       `default:"1" help:"Multiplies the big counts, and the length of the soak."`
 }
 
 func (o Options) check() error {
@@ -40,8 +40,7 @@ func (o Options) check() error {
 	return nil
 }
 
-// Describe gives the options in words.
-func (o Options) Describe() string {
+func (o Options) describe() string {
 	text := fmt.Sprintf("%d-byte messages, runs of %s, medians of %d", o.Size, o.Duration, o.Rounds)
 	if o.Scale != 1 {
 		text += fmt.Sprintf("; the big counts are multiplied by %g", o.Scale)
@@ -172,11 +171,11 @@ type Provider func(row Row, e Entrant, use func(Target) error) error
 // A peer's failure is only reported. hubbub's is also returned, after the remaining rows have run.
 func Run(ctx context.Context, o Options, rows []Row, provide Provider, tables io.Writer) (Report, error) {
 	report := Report{}
-	fmt.Fprintf(tables, "%s\n\n", o.Describe())
+	fmt.Fprintf(tables, "%s\n\n", o.describe())
 	var failed []string
 	for _, row := range rows {
 		result := runRow(ctx, o, row, provide)
-		result.Group, result.Options = row.Group, o
+		result.Group, result.Options = row.Group, o.describe()
 		if err := ctx.Err(); err != nil {
 			return report, err
 		}

@@ -22,7 +22,7 @@ type RowResult struct {
 	Name     string   `json:"name"`
 	Group    string   `json:"group"`
 	About    string   `json:"about"`
-	Options  Options  `json:"options"`
+	Options  string   `json:"options"` // in words
 	Entrants []Result `json:"entrants"`
 	Ratios   []Figure `json:"ratios,omitempty"` // of the first entrant's figures to the best of the others'
 }
