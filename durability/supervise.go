@@ -67,7 +67,7 @@ func (s *Store) prepareAlone(ctx context.Context, e *engine, found *inspection) 
 			return err
 		}
 	}
-	s.forgetBefore(found.First)
+	s.forgetBefore(info.State.FirstSeq)
 	s.tail.advance(found.Last)
 	return s.marks.raise(extent{Last: found.Last})
 }
