@@ -34,7 +34,7 @@ func (cmd *backupCmd) Run(ctx context.Context) error {
 	// Only a whole backup gets the name.
 	partial, err := os.CreateTemp(filepath.Dir(cmd.File), filepath.Base(cmd.File)+".partial-")
 	if err != nil {
-		return err
+		return fmt.Errorf("%w; name a file in a directory that you can write to", err)
 	}
 	defer func() { _ = os.Remove(partial.Name()) }()
 	if err := errors.Join(cmd.download(ctx, partial, &p), partial.Sync(), partial.Close()); err != nil {

@@ -25,9 +25,12 @@ func (cmd *demoCmd) Run(ctx context.Context) error {
 	config := server.DefaultConfig()
 	config.Data, config.HTTP, config.MQTT = dir, cmd.HTTP, cmd.MQTT
 	config.Logger = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
+	if config.NeedsStoredKey() {
+		return errors.New("the demo has no credentials, so it listens only on loopback; give --http and --mqtt as 127.0.0.1:PORT")
+	}
 	s, err := server.Start(ctx, config)
 	if err != nil {
-		return err
+		return new(configFile).locate(err)
 	}
 	err = demo.Run(ctx, s.URL("http"), s.URL("mqtt"), func(page string) {
 		fmt.Print(welcome(s, config))

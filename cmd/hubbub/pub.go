@@ -30,6 +30,8 @@ func (*pubCmd) Help() string {
 	return `It succeeds once the hub has every message on disk. Examples:
 
 	hubbub pub site/7/alarm hot
+	hubbub pub site/7/note 'two words'
+	hubbub pub site/7/temp -- -5
 	hubbub pub photos/1 --content-type image/png < photo.png
 	tail -f app.log | hubbub pub logs/app --lines`
 }

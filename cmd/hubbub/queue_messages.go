@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/hubbub-mq/hubbub/transports/client"
@@ -52,6 +54,7 @@ func (cmd *queueReceiveCmd) Run(ctx context.Context) error {
 		options.Wait = max(options.Wait, time.Second)
 	}
 	cmd.JSON = cmd.JSON || cmd.NoAck
+	signal.Ignore(syscall.SIGPIPE) // when the reader leaves, live on to release what it did not get
 
 	return cmd.with(func(c *client.Client) error {
 		for {

@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -99,6 +100,8 @@ func (r *remote) advice(err error) string {
 		return "If the hub's certificate is from an authority of your own, give that with --ca."
 	case unreachable && failure == code.Unavailable:
 		return "Start one with `hubbub serve`, or say where yours is with --url or HUBBUB_URL."
+	case failure == code.Unavailable && (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)):
+		return "Check that --url is the hub's HTTP address, and not its MQTT one."
 	case failure == code.Unauthorized && r.Token == "":
 		return "Give a credential with --token or HUBBUB_TOKEN."
 	case failure == code.UnknownQueue:

@@ -40,7 +40,7 @@ func (p *printing) print(d client.Delivery) error {
 }
 
 type subCmd struct {
-	Filters      []string `arg:"" sep:"none" help:"Topics or filters: + stands for one level and # for the rest. Quote them from the shell."`
+	Filters      []string `arg:"" optional:"" sep:"none" help:"Topics or filters: + stands for one level and # for the rest. Quote them from the shell."`
 	historyPoint `embed:""`
 	Count        uint            `short:"n" placeholder:"N" help:"Stop after this many messages."`
 	Timeout      client.Duration `placeholder:"DURATION" help:"Stop after this long. It is a failure if --count has not been reached."`
@@ -57,6 +57,9 @@ func (*subCmd) Help() string {
 }
 
 func (cmd *subCmd) Run(ctx context.Context) error {
+	if len(cmd.Filters) == 0 {
+		return errors.New("say what to listen to, in quotes, since a shell takes # for a comment: hubbub sub '#'")
+	}
 	for _, filter := range cmd.Filters {
 		if name, ok := strings.CutPrefix(filter, client.QueueTopic("")); ok {
 			return fmt.Errorf("a queue's messages must be acknowledged; use: hubbub queue receive %s --follow", safe(name))

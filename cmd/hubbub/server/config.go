@@ -2,6 +2,7 @@ package server
 
 import (
 	"log/slog"
+	"math"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -122,7 +123,7 @@ func (c *Config) mqtt() mqtt.Settings {
 	return mqtt.Settings{
 		HandshakeTimeout: time.Duration(c.HandshakeTimeout), MaxKeepAlive: time.Duration(c.MQTTMaxKeepAlive),
 		ReceiveMaximum: c.MQTTReceiveMaximum, MaxInflight: c.MQTTMaxInflight,
-		TopicAliasMaximum: c.MQTTTopicAliases, MaxPacketBytes: int(c.MQTTMaxPacket), SysInterval: time.Duration(c.MQTTSysInterval),
+		TopicAliasMaximum: c.MQTTTopicAliases, MaxPacketBytes: int(min(c.MQTTMaxPacket, math.MaxInt)), SysInterval: time.Duration(c.MQTTSysInterval),
 	}
 }
 

@@ -45,7 +45,7 @@ func (s *Server) checkExposure() error {
 	for _, e := range s.config.endpoints() {
 		ms.unless(!e.exposed() || !s.auth.LocalMode(), e.scheme, fmt.Sprintf(
 			"%s is open to other machines, and with no credential they could do anything; "+
-				"add one, such as --admin-token \"$(openssl rand -hex 32)\", or listen on 127.0.0.1", e.address))
+				"set HUBBUB_ADMIN_TOKEN or --admin-token to a secret that you keep (`openssl rand -hex 32` makes one), or listen on 127.0.0.1", e.address))
 	}
 	return ms.orNil()
 }

@@ -36,6 +36,8 @@ func (s *Server) listen(ctx context.Context) error {
 		port, err := new(net.ListenConfig).Listen(ctx, "tcp", e.address)
 		if errors.Is(err, syscall.EADDRINUSE) {
 			err = fmt.Errorf("%s is already in use; stop the program that has it, or choose another port with --%s", e.address, e.scheme)
+		} else if err != nil {
+			err = fmt.Errorf("%w; choose an address of this machine, and a free port that this user may open", err)
 		}
 		if err != nil {
 			return Mistakes{{Setting: e.scheme, Err: err}}
