@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -90,12 +91,26 @@ func (cmd *bridgeListCmd) Run(ctx context.Context) error {
 		note("There are no bridges. To make one: hubbub bridge add NAME URL --out FILTER")
 		return nil
 	}
-	return cmd.show(list, func(t *table) {
+	err := cmd.show(list, func(t *table) {
 		t.row("NAME", "URL", "STATE", "BACKLOG", "OLDEST", "INVALID", "LAST ERROR")
 		for _, b := range list.Bridges {
-			t.row(b.Name, cmp.Or(b.URL, string(b.Kind)), bridgeState(b), b.Backlog, b.OldestAge, b.Invalid, b.LastError)
+			t.row(b.Name, cmp.Or(b.URL, string(b.Kind)), bridgeState(b), b.Backlog, b.OldestAge, b.Invalid, datedError(b))
 		}
 	})
+	for _, b := range list.Bridges {
+		if b.Notice != "" && !cmd.JSON {
+			note("Notice on %s, %s.", b.Name, b.Notice)
+		}
+	}
+	return err
+}
+
+// datedError says when the error of a connected bridge was, as it may be long past.
+func datedError(b bridge.Description) string {
+	if b.State != link.Connected || b.LastErrorTime == nil {
+		return b.LastError
+	}
+	return fmt.Sprintf("%s ago: %s", max(time.Since(*b.LastErrorTime), 0).Round(time.Second), b.LastError)
 }
 
 func bridgeState(b bridge.Description) string {
@@ -138,6 +153,7 @@ func (cmd *bridgeShowCmd) Run(ctx context.Context) error {
 		t.row("dead", b.Dead)
 		t.row("sent", b.Sent)
 		t.row("received", b.Received)
+		t.row("refused", b.Refused)
 	})
 }
 

@@ -138,6 +138,9 @@ func TestARestoredEdgeIsReportedAndItsNewMessagesCross(t *testing.T) {
 	if got := cloud.As("").Take("got"); len(got) != 2 || got[1].Body != "after" {
 		t.Errorf("the cloud got %v", got)
 	}
+	if listed, _ := cloud.Command("bridge", "list").CombinedOutput(); !strings.Contains(string(listed), "dialling hub was restored") {
+		t.Errorf("the list has no notice:\n%s", listed)
+	}
 	page, _ := edge.As("").Do("GET", "/metrics", "")
 	for _, line := range []string{`connected{bridge="cloud"} 1`, `backlog_messages{bridge="cloud"} 0`, `messages_total{bridge="cloud",outcome="sent"} 1`} {
 		if !strings.Contains(page.Body, "hubbub_bridge_"+line) {

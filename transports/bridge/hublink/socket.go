@@ -100,6 +100,9 @@ func explain(err error) error {
 	if closed, ok := errors.AsType[*websocket.CloseError](err); ok && closed.Code == websocket.CloseGoingAway {
 		return fmt.Errorf("the other hub closed the link: %s", closed.Text)
 	}
+	if websocket.IsCloseError(err, websocket.CloseAbnormalClosure) {
+		return errors.New("the link was cut with no goodbye: the other hub has crashed, or the network or a proxy dropped it")
+	}
 	if failure, ok := errors.AsType[net.Error](err); ok && failure.Timeout() {
 		return fmt.Errorf("the other hub has been silent for %s", silence)
 	}
