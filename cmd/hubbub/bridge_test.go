@@ -203,7 +203,7 @@ func TestABridgeAsksTheProxyOfTheEnvironment(t *testing.T) {
 	edge := hubbubtest.Start(t)
 	edge.Env = []string{"HTTPS_PROXY=" + strings.Replace(proxy.URL, "//", "//u:hush@", 1), "NO_PROXY=", "no_proxy="}
 	edge.Restart()
-	far := strings.Replace(edge.URL, "http://127.0.0.1", "hub.localhost", 1) // localhost itself is never proxied
+	far := strings.Replace(edge.URL, "http://127.0.0.1", "LOCALHOST", 1) // in lower case, or as a number, it is never proxied
 	edge.As("").Must("PUT", "/v1/bridges/cloud", `{"url":"https://`+far+`", "out":["up"]}`, nil)
 	b := awaitBridge(t, edge, "it is down", func(b bridge.Description) bool { return b.State == link.Down })
 	if asked.Load() != "CONNECT "+far+" Basic dTpodXNo" || !strings.Contains(b.LastError, "through the proxy 127.0.0.1") || strings.Contains(b.LastError+edge.Log(), "hush") {

@@ -67,11 +67,10 @@ func dial(ctx context.Context, b *link.Bridge) (*websocket.Conn, error) {
 		return nil, errors.New("HTTPS_PROXY or HTTP_PROXY is not a URL") // it may hold a password
 	}
 	connect := b.Destinations.DialContext
-	if proxy != nil { // the operator chose it, and it resolves the name
-		if err := b.Destinations.CheckHost(request.URL.Hostname()); err != nil {
-			return nil, err
+	if proxy != nil {
+		connect = func(ctx context.Context, _, address string) (net.Conn, error) {
+			return b.Destinations.DialProxy(ctx, address, request.URL.Hostname())
 		}
-		connect = new(net.Dialer).DialContext
 	}
 	keep := func() bool { return false }
 	dialer := websocket.Dialer{
