@@ -5,11 +5,14 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hubbub-mq/hubbub/hub"
 	"github.com/hubbub-mq/hubbub/hub/access"
 	"github.com/hubbub-mq/hubbub/hub/code"
 	"github.com/hubbub-mq/hubbub/hub/message"
+	"github.com/hubbub-mq/hubbub/transports/bridge"
+	"github.com/hubbub-mq/hubbub/transports/bridge/link"
 )
 
 func TestRepliesFindTheirWayBack(t *testing.T) {
@@ -68,5 +71,22 @@ func TestAnsweringAcrossABridgeTakesTheSameRightsAsOnOneHub(t *testing.T) {
 	waiting := must(cloud.admin.Peek(t.Context(), queue, hub.Cursor{}, 10)).Messages
 	if len(waiting) != 3 || waiting[0].TTL+waiting[1].TTL != 0 || waiting[2].TTL == 0 || waiting[2].TTL > hub.MaxWait {
 		t.Errorf("only the last of three should expire: %+v", waiting)
+	}
+}
+
+func TestAReplyWithATTLIsNeverParked(t *testing.T) {
+	t.Parallel()
+	cloud, edge := newSite(t), newSite(t, func(c *hub.Config) { c.Limits.BodyBytes = 10 })
+	cloud.queue("all", "#")
+	edge.connect(cloud.web.URL, `"out":["ask"]`)
+	edge.publish(message.Message{Topic: "ask", ReplyTo: edge.admin.ReplyPrefix() + "1"})
+	address := cloud.take("all", 1)[0].ReplyTo
+	cloud.publish(message.Message{Topic: address, TTL: hub.MaxWait, Body: []byte("more than the site takes")})
+	cloud.await("it is refused", func(b bridge.Description) bool { return b.Refused == 1 })
+	edge.stop()
+	cloud.await("it is down", func(b bridge.Description) bool { return b.State == link.Down })
+	cloud.publish(message.Message{Topic: address, TTL: time.Millisecond})
+	if b := cloud.awaitDrained(); b.Dead+b.Invalid > 0 {
+		t.Errorf("%+v", b)
 	}
 }

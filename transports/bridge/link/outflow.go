@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -33,6 +34,8 @@ type Claim struct {
 	Seq     uint64 // its place in the hub's order
 	receipt hub.Receipt
 	bytes   int
+	// fleeting marks a reply with a ttl. Anyone may send one, so it is dropped where another would be parked.
+	fleeting bool
 }
 
 // A Parcel is a message on its way out.
@@ -93,7 +96,7 @@ func (o *receiver) Deliver(d *hub.Delivery) bool {
 	_, p.Seq = d.Cursor.Parts()
 	o.detach(&p.Message, p.bytes)
 	if p.ID, p.Delay = d.MessageID(), 0; d.TTL > 0 || d.Expired() {
-		p.expires = time.Now().Add(d.TTL)
+		p.expires, p.fleeting = time.Now().Add(d.TTL), strings.HasPrefix(p.Topic, hub.BridgeReplyPrefix)
 	}
 	o.held, o.ready = o.held+p.bytes, o.ready+p.bytes+parcelBytes
 	o.arrived.Send()
@@ -201,6 +204,8 @@ func (o *Outflow) Settle(claims []Claim, outcomes []error) {
 			acks = append(acks, c.receipt)
 		case errors.Is(err, errExpired): // the hub dead-letters it
 			o.conn.Settle(hub.Settlement{Verb: hub.Return, Receipts: []hub.Receipt{c.receipt}}, nil)
+		case c.fleeting:
+			acks, refused = append(acks, c.receipt), refused+1
 		default:
 			refused++
 			o.conn.Settle(hub.Settlement{Verb: hub.Reject, Receipts: []hub.Receipt{c.receipt}, Description: err.Error()}, nil)
