@@ -42,6 +42,11 @@ func TestASiteThatIsPutBackIsReportedAndItsNewMessagesCross(t *testing.T) {
 	edge, cloud := pair(t)
 	line, address := cloud.uplink()
 	edge.connect(address, `"out":["#"]`)
+	for range 2 { // the second batch commits that the first was answered, so the copy knows the bridge
+		edge.send("a", "before")
+		cloud.take("all", 1)
+		edge.awaitDrained()
+	}
 	snapshot := edge.snapshot()
 	// Those of another bridge keep their time, so nothing but the body tells the new ones from the lost.
 	forward := func(s *site, body string, n int) {
