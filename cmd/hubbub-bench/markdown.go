@@ -4,7 +4,6 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/hubbub-mq/hubbub/cmd/hubbub-bench/load"
@@ -55,10 +54,10 @@ func cell(r load.Result) string {
 		return r.Outcome()
 	}
 	var parts []string
-	for _, f := range slices.DeleteFunc(slices.Clone(r.Figures), func(f load.Figure) bool { return !f.Compares() }) {
+	for _, f := range r.Figures {
 		if f.IsRate() {
 			parts = append(parts, f.String())
-		} else {
+		} else if f.Compares() {
 			parts = append(parts, f.Name+" "+f.String())
 		}
 	}

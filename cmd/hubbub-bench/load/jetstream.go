@@ -6,12 +6,15 @@ import (
 	"time"
 )
 
-// jetStreamAppend is the least that JetStream can do: store a message, then repeat it to a plain subscriber.
-var jetStreamAppend = protocol{prepare: createRepeatingStream, publish: natsPublisher(true, nil), subscribe: natsSubscriber("stored.")}
+// These are the least that JetStream can do: store a message, then repeat it to a plain subscriber.
+var (
+	jetStreamAppend = protocol{prepare: createRepeatingStream, publish: natsPublisher(true, nil), subscribe: natsSubscriber("stored.")}
+	atomicAppend    = protocol{prepare: createRepeatingStream, publish: atomicPublisher, subscribe: natsSubscriber("stored.")}
+)
 
 func createRepeatingStream(t *trial) error {
 	return jetStreamCall(t, "STREAM.CREATE.%s",
-		`{"name":%[1]q,"subjects":["%[1]s.>"],"republish":{"src":"%[1]s.>","dest":"stored.%[1]s.>"}}`)
+		`{"name":%[1]q,"subjects":["%[1]s.>"],"allow_atomic":true,"republish":{"src":"%[1]s.>","dest":"stored.%[1]s.>"}}`)
 }
 
 // jetStream is a way of using a stream on disk as a queue, with one pull consumer that the workers share.

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
 )
 
 // A Report is all that a run found, in the form in which it is written as JSON.
@@ -160,16 +162,13 @@ func (r RowResult) write(w io.Writer) error {
 	return table.Flush()
 }
 
-// String gives three significant digits, or the whole part of a larger number.
+// String gives three significant digits, which is more than repeats from run to run.
 func (f Figure) String() string {
-	decimals := 0
-	if size := math.Abs(f.Value); size > 0 && f.Unit != ofCore {
-		decimals = max(0, 2-int(math.Floor(math.Log10(size))))
+	rounded, _ := strconv.ParseFloat(fmt.Sprintf("%.3g", f.Value), 64) // it reads what was just written
+	if f.Unit == ofCore {
+		rounded = math.Round(f.Value)
 	}
-	text := strconv.FormatFloat(f.Value, 'f', decimals, 64)
-	for i := len(text) - 3; f.Value >= 1000 && i > 0; i -= 3 {
-		text = text[:i] + "," + text[i:]
-	}
+	text := humanize.Commaf(rounded)
 	if f.Unit == perSecond || f.Unit == ofCore || f.Unit == times || f.Unit == "" {
 		return text + f.Unit
 	}

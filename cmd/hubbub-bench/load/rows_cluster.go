@@ -18,7 +18,6 @@ var clusterRows = []Row{
 		Entrants: []Entrant{
 			{Hubbub, "HTTP", overHTTPQueue},
 			{NATSFsync, "JetStream, 3 replicas", rate(jetStream{}.protocol(), workQueue)},
-			{NATSFsync, "atomic batches", rate(jetStream{atomic: true}.protocol(), workQueue)},
 		},
 	},
 	{

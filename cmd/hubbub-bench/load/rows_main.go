@@ -37,7 +37,6 @@ var mainRows = []Row{
 			{Hubbub, "HTTP", overHTTPQueue},
 			{NATS, "JetStream", rate(jetStream{}.protocol(), workQueue)},
 			{NATS, "JetStream, async writes", rate(jetStream{async: true}.protocol(), workQueue)},
-			{NATS, "atomic batches", rate(jetStream{atomic: true}.protocol(), workQueue)},
 			{RabbitMQ, "quorum queue", rate(quorumQueue, workQueue)},
 		},
 	},

@@ -42,7 +42,7 @@ var shapeRows = slices.Concat(
 		},
 		{
 			Name: "slow-disk-qos1", About: "the qos1 row with 5 ms added to each fsync", Setup: slowDisk,
-			Entrants: []Entrant{{Hubbub, "MQTT", rate(qos1, sessionPairs)}, {NATSFsync, "MQTT", rate(qos1, sessionPairs)}},
+			Entrants: []Entrant{{Hubbub, "MQTT", rate(qos1, sessionPairs)}, {NATSFsync, "atomic batches", rate(atomicAppend, sessionPairs)}},
 		},
 		{
 			Name: "slow-disk-queue", About: "the work-queue row with 5 ms added to each fsync", Setup: slowDisk,
