@@ -3,6 +3,7 @@ package durability
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 
 	"golang.org/x/sys/windows"
@@ -31,3 +32,6 @@ func syncPath(path string) error {
 	}
 	return errors.Join(file.Sync(), file.Close())
 }
+
+// unlinked reports whether a file is known to have no name left.
+func unlinked(fs.FileInfo) bool { return false }

@@ -42,7 +42,7 @@ func (e *engine) bounds(ctx context.Context, s stream) (Span, error) {
 
 // fetch returns from one to count consecutive messages, verified and unsealed.
 func (e *engine) fetch(ctx context.Context, s stream, first uint64, count int) ([][]byte, error) {
-	if found := e.readFiles(s, first, count); len(found) > 0 {
+	if found := e.readFiles(s, first, count, nil); len(found) > 0 {
 		return found, nil
 	}
 	if found, at := e.fetchNearby(ctx, s, first, count); len(found) > 0 && at == first {
@@ -76,8 +76,8 @@ func (e *engine) fetch(ctx context.Context, s stream, first uint64, count int) (
 }
 
 // readFiles returns those of the messages that this node's own files have whole.
-func (e *engine) readFiles(s stream, first uint64, count int) (found [][]byte) {
-	for _, sealed := range e.files[s].Read(first, count) {
+func (e *engine) readFiles(s stream, first uint64, count int, room *[]byte) (found [][]byte) {
+	for _, sealed := range e.files[s].Read(first, count, room) {
 		data, ok := unseal(sealed)
 		if !ok {
 			break

@@ -10,10 +10,8 @@ import (
 )
 
 const (
-	// JetStream holds up appends during each step of a purge. An eager one's is at most 64 MB.
-	eagerStepBlocks = 8
-	// restsPerStep is how much longer than a step any other purge waits after it.
-	restsPerStep = 10
+	// JetStream holds up appends during each step of a purge, so one is at most 64 MB.
+	purgeStepBlocks = 8
 
 	// A running backup answers on backupSubject, on whichever node it runs.
 	backupSubject = "backup.running"
@@ -26,62 +24,53 @@ func (s *Store) Purge(ctx context.Context, before uint64, eager bool) error {
 	if err != nil {
 		return err
 	}
-	steps := s.purgeSteps(logStream, first, min(before, last), eager)
-	for _, step := range steps {
-		_, err := persist(ctx, s, func(e *engine) (struct{}, error) {
-			if err := e.awaitBackups(ctx); err != nil {
-				return struct{}{}, err
-			}
-			// The mark goes first: frames missing above it are damage.
-			if err := s.marks.raiseDurably(extent{First: steps[len(steps)-1].before}); err != nil {
-				return struct{}{}, err
-			}
-			s.forgetBefore(step.before)
-			return struct{}{}, e.purgeStep(ctx, logStream, step, eager)
-		})
-		if err != nil {
-			return fmt.Errorf("purge the log before frame %d: %w", step.before, err)
+	if !eager {
+		return s.purgeGently(ctx, first, min(before, last))
+	}
+	for _, step := range s.purgeSteps(logStream, first, min(before, last)) {
+		if err := s.purgeBefore(ctx, step); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// A purgeStep drops the messages before a sequence, and with them some blocks.
-type purgeStep struct {
-	before uint64
-	blocks []int
+func (s *Store) purgeBefore(ctx context.Context, index uint64) error {
+	_, err := persist(ctx, s, func(e *engine) (struct{}, error) {
+		if err := e.awaitBackups(ctx); err != nil {
+			return struct{}{}, err
+		}
+		// The mark goes first: frames missing above it are damage.
+		if err := s.marks.raiseDurably(extent{First: index}); err != nil {
+			return struct{}{}, err
+		}
+		s.forgetBefore(index)
+		return struct{}{}, e.purge(ctx, logStream, "", index)
+	})
+	if err != nil {
+		return fmt.Errorf("purge the log before frame %d: %w", index, err)
+	}
+	return nil
 }
 
-// purgeSteps divides a purge from first to before at the edges of this node's blocks.
-// Only an eager one goes on into a block, which JetStream then loads and rewrites.
-func (s *Store) purgeSteps(of stream, first, before uint64, eager bool) (steps []purgeStep) {
-	files, size := s.dir.files(of), 1
-	if eager {
-		size = eagerStepBlocks
+// purgeSteps divides a purge from first to before at the edges of this node's
+// blocks, where it costs JetStream no more than deleting files.
+func (s *Store) purgeSteps(of stream, first, before uint64) (steps []uint64) {
+	if before <= first {
+		return nil
 	}
+	files := s.dir.files(of)
 	blocks, _ := files.Blocks() // without them, one long step does the job
-	for i := size; i < len(blocks); i += size {
+	for i := purgeStepBlocks; i < len(blocks); i += purgeStepBlocks {
 		edge := files.FirstSequence(blocks[i])
-		if edge > before {
+		if edge >= before {
 			break
 		}
 		if edge > first {
-			steps, first = append(steps, purgeStep{edge, blocks[i-size : i]}), edge
+			steps = append(steps, edge)
 		}
 	}
-	if eager && before > first {
-		steps = append(steps, purgeStep{before: before})
-	}
-	return steps
-}
-
-func (e *engine) purgeStep(ctx context.Context, s stream, step purgeStep, eager bool) error {
-	started := time.Now()
-	err := e.purge(ctx, s, "", step.before)
-	if err == nil && !eager {
-		pause(ctx, restsPerStep*time.Since(started))
-	}
-	return err
+	return append(steps, before)
 }
 
 // holdPurges keeps every node from purging until release is called.

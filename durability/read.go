@@ -83,6 +83,16 @@ func (s *Store) Read(ctx context.Context, index uint64) ([]byte, error) {
 	return frames[0], nil
 }
 
+// Glance implements [store.Log].
+func (s *Store) Glance(ctx context.Context, index uint64, room *[]byte) ([]byte, error) {
+	if e, _ := s.current(); index >= s.first.Load() {
+		if found := e.readFiles(logStream, index, 1, room); len(found) > 0 {
+			return found[0], nil
+		}
+	}
+	return s.Read(ctx, index)
+}
+
 // fetch reads from one to count consecutive frames.
 func (s *Store) fetch(ctx context.Context, index uint64, count int) ([][]byte, error) {
 	if index < s.first.Load() {

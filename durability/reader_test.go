@@ -12,7 +12,7 @@ import (
 func TestEveryFrameIsFoundInTheFilesAlsoAfterAPurgeRewritesThem(t *testing.T) {
 	t.Parallel()
 	s, random := open(t, t.TempDir()), rand.New(rand.NewPCG(1, 2))
-	frames := [][]byte{nil}
+	frames, room := [][]byte{nil}, []byte(nil)
 	add := func(n int) {
 		for range n {
 			size := []int{1, 100, 3000, 32<<10 - 40, 32 << 10, 600_000}[random.IntN(6)]
@@ -24,7 +24,7 @@ func TestEveryFrameIsFoundInTheFilesAlsoAfterAPurgeRewritesThem(t *testing.T) {
 		t.Helper()
 		e, _ := s.current()
 		for _, i := range random.Perm(len(frames) - first) {
-			found := e.readFiles(logStream, uint64(first+i), 3)
+			found := e.readFiles(logStream, uint64(first+i), 3, &room)
 			if len(found) == 0 || len(found) > 3 {
 				t.Fatalf("from frame %d on, %d were found", first+i, len(found))
 			}
@@ -34,7 +34,7 @@ func TestEveryFrameIsFoundInTheFilesAlsoAfterAPurgeRewritesThem(t *testing.T) {
 				}
 			}
 		}
-		if found := e.readFiles(logStream, uint64(len(frames)), 1); len(found) > 0 {
+		if found := e.readFiles(logStream, uint64(len(frames)), 1, nil); len(found) > 0 {
 			t.Fatal("a frame past the end was found")
 		}
 	}

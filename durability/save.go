@@ -47,8 +47,8 @@ func (s *Store) dropOldCheckpoints(ctx context.Context, e *engine) error {
 	if err != nil || len(kept) < 2 {
 		return err
 	}
-	for _, step := range s.purgeSteps(checkpointStream, 1, kept[1].chunks().First-1, true) {
-		if err := e.purgeStep(ctx, checkpointStream, step, true); err != nil {
+	for _, step := range s.purgeSteps(checkpointStream, 1, kept[1].chunks().First-1) {
+		if err := e.purge(ctx, checkpointStream, "", step); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -95,7 +96,7 @@ func TestPurgeGivesSpaceBackInBoundedSteps(t *testing.T) {
 	for range 80 {
 		must(t, s.Append(t.Context(), frame))
 	}
-	if steps := s.purgeSteps(logStream, 1, 80, true); len(steps) != 2 || steps[0].before != 65 || steps[1].before != 80 {
+	if steps := s.purgeSteps(logStream, 1, 80); !slices.Equal(steps, []uint64{65, 80}) {
 		t.Errorf("the purge would go in steps %v", steps)
 	}
 	must(t, s.Purge(t.Context(), 20, false))

@@ -72,9 +72,9 @@ func (c *frameCache) load(ctx context.Context, index uint64) (*state.Bodies, err
 		if err != nil {
 			return nil, err
 		}
-		bodies, err := state.ReadBodies(frame)
-		if err != nil {
-			return nil, fmt.Errorf("%w: frame %d: %w", store.ErrDamaged, index, err)
+		bodies := new(state.Bodies)
+		if err := indexFrame(bodies, index, frame); err != nil {
+			return nil, err
 		}
 		c.add(index, bodies)
 		return bodies, nil
@@ -83,4 +83,28 @@ func (c *frameCache) load(ctx context.Context, index uint64) (*state.Bodies, err
 		return nil, err
 	}
 	return bodies.(*state.Bodies), nil
+}
+
+func indexFrame(bodies *state.Bodies, index uint64, frame []byte) error {
+	if err := bodies.Index(frame); err != nil {
+		return fmt.Errorf("%w: frame %d: %w", store.ErrDamaged, index, err)
+	}
+	return nil
+}
+
+// A glance reads one frame after another into the same memory, past the cache, and so makes no garbage.
+type glance struct {
+	room   []byte
+	bodies state.Bodies
+}
+
+func (g *glance) load(ctx context.Context, log store.Log, index uint64) (*state.Bodies, error) {
+	frame, err := log.Glance(ctx, index, &g.room)
+	if err == nil {
+		err = indexFrame(&g.bodies, index, frame)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &g.bodies, nil
 }

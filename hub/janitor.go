@@ -30,8 +30,7 @@ type janitor struct {
 	saved      mark // the newest checkpoint
 	savedBytes int64
 	savedNeeds [2]int64 // the log offsets that the last two checkpoints need, newest first
-	purgedTo   int64    // the log offset that the last purge went up to
-	exact      bool     // and it left nothing before that
+	purgeable  uint64   // the frames before it are yet to be purged; 0 if none is
 }
 
 // A mark is a place in the log.
@@ -66,13 +65,9 @@ func (h *Hub) keepTidy(ctx context.Context) error {
 }
 
 func newJanitor(ctx context.Context, h *Hub) (*janitor, error) {
-	checkpoints, err := h.config.Store.Checkpoints(ctx)
-	if err != nil {
+	j := &janitor{hub: h, lastRound: view(h, (*state.State).LogBytes)}
+	if err := j.noteCheckpoints(ctx); err != nil {
 		return nil, err
-	}
-	j := &janitor{hub: h, exact: true, lastRound: view(h, (*state.State).LogBytes)}
-	if len(checkpoints) > 0 {
-		j.saved.index, j.savedBytes = checkpoints[0].Index, checkpoints[0].Bytes
 	}
 	// So that a hub which keeps being restarted still gets round to a checkpoint.
 	j.saved.bytes = view(h, func(s *state.State) int64 { return s.OffsetAfter(j.saved.index) })

@@ -17,6 +17,8 @@ type reader struct {
 	at     state.Location
 	bodies *state.Bodies
 	stored state.Stored // the last message found
+
+	glance *glance // if set, a message is valid only until the next is read
 }
 
 type finding uint8
@@ -47,7 +49,11 @@ func (r *reader) find(seq uint64) finding {
 // load reads the frame that find missed.
 func (r *reader) load() (err error) {
 	h := r.hub
-	r.bodies, err = h.cache.load(h.ctx, r.at.Index)
+	if r.glance == nil {
+		r.bodies, err = h.cache.load(h.ctx, r.at.Index)
+	} else {
+		r.bodies, err = r.glance.load(h.ctx, h.config.Store, r.at.Index)
+	}
 	if errors.Is(err, store.ErrPurged) {
 		if at, ok := h.locate(r.at.First); !ok || at.Index != r.at.Index {
 			return nil // it was carried forward meanwhile, and find will see where to

@@ -64,7 +64,7 @@ func (j *janitor) carry(ctx context.Context, pressed bool) (carried bool, err er
 		j.surveyed, j.surveyedPressed, j.surveyWait = now, pressed, time.Now().Add(20*time.Since(started))
 		return false, nil
 	}
-	r := reader{hub: h}
+	r := reader{hub: h, glance: new(glance)}
 	for _, move := range moves {
 		for _, seq := range move.Seqs {
 			pace.Rest()
@@ -84,47 +84,44 @@ func (j *janitor) carry(ctx context.Context, pressed bool) (carried bool, err er
 	return carried, nil
 }
 
-// checkpointAndPurge saves a checkpoint if one is due. It saves the two that it takes
-// to free what is no longer needed if that is much, or if the hub is quiet or pressed.
-func (j *janitor) checkpointAndPurge(ctx context.Context, quiet, pressed bool) error {
+// checkpointsDue returns 1 if the log has grown enough. It returns the 2 that it takes
+// to free what is no longer needed if that is much, or if eager.
+func (j *janitor) checkpointsDue(ctx context.Context, eager bool) (int, error) {
 	h := j.hub
 	h.mu.RLock()
 	now := markOf(h.state)
 	needs, needsOffset := h.state.Needs()
 	h.mu.RUnlock()
 
-	saves := 0
-	if grown := now.bytes - j.saved.bytes; grown >= max(checkpointBytes, j.savedBytes) ||
-		now.index-j.saved.index >= checkpointFrames && grown >= j.savedBytes/4 {
-		saves = 1
+	worthTwo := windfall * max(checkpointBytes, j.savedBytes)
+	if eager {
+		worthTwo = max(worthReclaiming, j.savedBytes/4)
 	}
-	eager, garbage := quiet || pressed, needsOffset-j.purgedTo
-	if eager && (garbage >= max(worthReclaiming, j.savedBytes/4) || !j.exact) || garbage >= windfall*max(checkpointBytes, j.savedBytes) {
-		first, _, err := h.config.Store.Bounds(ctx)
-		if err != nil {
-			return err
-		}
-		if needs > first+1 {
-			saves = 2
+	if needsOffset-j.savedNeeds[1] >= worthTwo {
+		if first, _, err := h.config.Store.Bounds(ctx); err != nil || needs > first+1 {
+			return 2, err
 		}
 	}
-	for range saves {
-		if err := j.checkpoint(ctx, pressed); err != nil {
-			return err
-		}
+	grown := now.bytes - j.saved.bytes
+	if grown >= max(checkpointBytes, j.savedBytes) || now.index-j.saved.index >= checkpointFrames && grown >= j.savedBytes/4 {
+		return 1, nil
 	}
-	if saves == 0 {
-		return nil
+	return 0, nil
+}
+
+func (j *janitor) checkpointAndPurge(ctx context.Context, quiet, pressed bool) error {
+	eager := quiet || pressed
+	due, err := j.checkpointsDue(ctx, eager)
+	for ; due > 0 && err == nil; due-- {
+		err = j.checkpoint(ctx, pressed)
 	}
-	kept, err := h.config.Store.Checkpoints(ctx)
-	if err != nil || len(kept) < 2 {
+	if err != nil || j.purgeable == 0 {
 		return err
 	}
-	if err := h.config.Store.Purge(ctx, min(kept[0].Needs, kept[1].Needs), eager); err != nil {
-		return err
+	if err = j.hub.config.Store.Purge(ctx, j.purgeable, eager); err == nil && eager {
+		j.purgeable = 0
 	}
-	j.purgedTo, j.exact = j.savedNeeds[1], eager
-	return nil
+	return err
 }
 
 func (j *janitor) checkpoint(ctx context.Context, pressed bool) error {
@@ -140,9 +137,18 @@ func (j *janitor) checkpoint(ctx context.Context, pressed bool) error {
 	}
 	h.counters.checkpoints.Add(1)
 	j.savedNeeds = [2]int64{needsOffset, j.savedNeeds[0]}
-	kept, err := h.config.Store.Checkpoints(ctx)
-	if j.saved = at; len(kept) > 0 {
-		j.savedBytes = kept[0].Bytes
+	j.saved = at
+	return j.noteCheckpoints(ctx)
+}
+
+// noteCheckpoints learns from the store what it has kept, which another node may have saved.
+func (j *janitor) noteCheckpoints(ctx context.Context) error {
+	kept, err := j.hub.config.Store.Checkpoints(ctx)
+	if len(kept) > 0 {
+		j.saved.index, j.savedBytes = kept[0].Index, kept[0].Bytes
+	}
+	if len(kept) > 1 {
+		j.purgeable = min(kept[0].Needs, kept[1].Needs)
 	}
 	return err
 }

@@ -134,6 +134,11 @@ func (s *Store) frame(index uint64) ([]byte, error) {
 	return s.frames[index-s.first], nil
 }
 
+// Glance implements [store.Log].
+func (s *Store) Glance(ctx context.Context, index uint64, _ *[]byte) ([]byte, error) {
+	return s.Read(ctx, index)
+}
+
 // Bounds implements [store.Log].
 func (s *Store) Bounds(context.Context) (first, last uint64, err error) {
 	s.mu.Lock()

@@ -56,7 +56,7 @@ func (s *State) Apply(index uint64, frame []byte) (*Outcome, error) {
 	if index != s.index+1 {
 		return nil, fmt.Errorf("frame %d follows frame %d: the log has a hole", index, s.index)
 	}
-	if err := s.frame.decode(frame); err != nil {
+	if err := s.frame.decode(frame, new(Bodies)); err != nil {
 		return nil, fmt.Errorf("frame %d: %w", index, err)
 	}
 	header, out := s.frame.header, &s.out

@@ -23,7 +23,7 @@ type Stored struct {
 	Message message.Message
 }
 
-// Bodies finds the messages in one frame. It never changes.
+// Bodies finds the messages in one frame. Once shared, it never changes.
 type Bodies struct {
 	frame     []byte
 	stamp     Stamp
@@ -31,13 +31,10 @@ type Bodies struct {
 	carried   []Carried
 }
 
-// ReadBodies indexes a frame from the log.
-func ReadBodies(frame []byte) (*Bodies, error) {
+// Index makes b the bodies of a frame from the log, reusing its memory.
+func (b *Bodies) Index(frame []byte) error {
 	d := decoder{skim: true}
-	if err := d.decode(frame); err != nil {
-		return nil, err
-	}
-	return d.bodies, nil
+	return d.decode(frame, b)
 }
 
 // Len returns the number of messages.

@@ -61,6 +61,6 @@ func (s *State) Forget(lost func(index uint64) bool) (losses []Loss) {
 // Decode returns a frame's header and commits without applying them.
 func Decode(frame []byte) (Header, []Commit, error) {
 	var d decoder
-	err := d.decode(frame)
+	err := d.decode(frame, new(Bodies))
 	return d.header, d.commits, err
 }

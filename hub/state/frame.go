@@ -151,13 +151,14 @@ type decoder struct {
 	handshakes slab[Handshake]
 }
 
-func (d *decoder) decode(frame []byte) error {
+func (d *decoder) decode(frame []byte, bodies *Bodies) error {
 	d.c, d.commits = codec.Reader(frame), d.commits[:0]
 	d.reuseOps()
 	if err := d.header.code(&d.c); err != nil {
 		return err
 	}
-	d.bodies = &Bodies{frame: frame, stamp: Stamp{d.header.Epoch, d.header.Time.Steady, d.header.Time.Wall}}
+	d.bodies = bodies
+	*bodies = Bodies{frame, Stamp{d.header.Epoch, d.header.Time.Steady, d.header.Time.Wall}, bodies.published[:0], bodies.carried[:0]}
 	for len(d.c.Buffer()) > 0 {
 		first := len(d.ops)
 		for n := d.c.Len(0); n > 0 && d.c.Err() == nil; n-- {

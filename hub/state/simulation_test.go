@@ -258,7 +258,8 @@ func (sim *simulation) read(seq uint64) (m Stored) {
 	if !ok || sim.log[at.Index] == nil {
 		sim.Fatalf("message %d is needed and its frame is gone", seq)
 	}
-	bodies, err := ReadBodies(sim.log[at.Index])
+	var bodies Bodies
+	err := bodies.Index(sim.log[at.Index])
 	if err != nil || !bodies.Read(at, seq, &m) {
 		sim.Fatalf("frame %d does not hold message %d: %v", at.Index, seq, err)
 	}

@@ -51,12 +51,16 @@ type Log interface {
 	// Read returns a frame that Follow has yielded or a checkpoint refers to.
 	Read(ctx context.Context, index uint64) ([]byte, error)
 
+	// Glance is Read for a frame that is needed only briefly. It may reuse and
+	// replace *room, and the frame is then valid until room is used again.
+	Glance(ctx context.Context, index uint64, room *[]byte) ([]byte, error)
+
 	// Bounds returns the oldest and the newest index: 1 and 0 for a new log.
 	Bounds(ctx context.Context) (first, last uint64, err error)
 
 	// Purge gives back the space of the frames before the given index.
-	// It always keeps the newest frame. Unless eager it spares appends: it
-	// takes its time, and may leave a few megabytes for the next call.
+	// It always keeps the newest frame. Unless eager it spares the
+	// appends, and does only a part: enough to keep up if it is called each second.
 	Purge(ctx context.Context, before uint64, eager bool) error
 }
 

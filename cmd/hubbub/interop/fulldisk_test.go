@@ -96,7 +96,7 @@ func (s *crampedStore) drain() {
 	storetest.WantFrames(s, s.Store, 0, s.frames...)
 	last := uint64(len(s.frames))
 	s.must(s.SaveCheckpoint(s.ctx, store.Checkpoint{Index: last, Needs: last}, storetest.Writing(s.frames[0])))
-	s.must(s.Purge(s.ctx, last))
+	s.must(s.Purge(s.ctx, last, true))
 	s.must(s.Close())
 	report, err := durability.Check(s.ctx, s.dir)
 	s.must(err)

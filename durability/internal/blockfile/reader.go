@@ -48,12 +48,13 @@ type mark struct {
 }
 
 // Read returns the payloads of up to count consecutive messages from a sequence on.
-func (r *Reader) Read(sequence uint64, count int) [][]byte {
-	if found := r.blockOf(sequence).read(r.Stream, sequence, count); len(found) > 0 {
+// A large one comes alone, and in room if that is not nil.
+func (r *Reader) Read(sequence uint64, count int, room *[]byte) [][]byte {
+	if found := r.blockOf(sequence).read(r.Stream, sequence, count, room); len(found) > 0 {
 		return found
 	}
 	r.list()
-	return r.blockOf(sequence).read(r.Stream, sequence, count)
+	return r.blockOf(sequence).read(r.Stream, sequence, count, room)
 }
 
 // blockOf returns the only known block that can hold a message, or nil.
@@ -83,11 +84,11 @@ func (r *Reader) list() {
 	r.blocks = blocks
 }
 
-func (b *block) read(s Stream, sequence uint64, count int) (found [][]byte) {
+func (b *block) read(s Stream, sequence uint64, count int, room *[]byte) (found [][]byte) {
 	if b == nil {
 		return nil
 	}
-	file, err := s.Open(b.number)
+	file, err := s.Open(b.number, os.O_RDONLY)
 	if err != nil {
 		return nil
 	}
@@ -112,8 +113,11 @@ func (b *block) read(s Stream, sequence uint64, count int) (found [][]byte) {
 		if w.sequence < sequence {
 			continue
 		}
+		if len(found) > 0 && w.size > len(w.window) {
+			break
+		}
 		var record Record
-		if w.sequence != sequence+uint64(len(found)) || record.parse(w.record(), b.hash) == 0 {
+		if w.sequence != sequence+uint64(len(found)) || record.parse(w.record(room), b.hash) == 0 {
 			break
 		}
 		if found = append(found, record.Payload); len(found) == count || len(w.window) < w.size+headBytes {
@@ -163,11 +167,15 @@ func (w *walk) next() bool {
 }
 
 // record returns a copy of the current record, or nil if it cannot be read.
-func (w *walk) record() []byte {
+func (w *walk) record(room *[]byte) []byte {
 	if w.size <= len(w.window) {
 		return bytes.Clone(w.window[:w.size])
 	}
-	data := make([]byte, w.size)
+	if room == nil {
+		room = new([]byte)
+	}
+	*room = slices.Grow((*room)[:0], w.size)
+	data := (*room)[:w.size]
 	held := copy(data, w.window)
 	if _, err := w.file.ReadAt(data[held:], w.offset+int64(held)); err != nil {
 		return nil
@@ -177,7 +185,7 @@ func (w *walk) record() []byte {
 
 // FirstSequence returns the sequence of a block's first message, unverified, or 0 if it has none.
 func (s Stream) FirstSequence(block int) uint64 {
-	file, err := s.Open(block)
+	file, err := s.Open(block, os.O_RDONLY)
 	if err != nil {
 		return 0
 	}
@@ -190,7 +198,13 @@ func (s Stream) FirstSequence(block int) uint64 {
 	return w.sequence
 }
 
-// Open opens a block for reading. Unlike [os.Open], on Windows it lets JetStream delete the file meanwhile.
-func (s Stream) Open(block int) (*os.File, error) {
-	return os.OpenInRoot(filepath.Split(s.Path(block)))
+// Open opens a block. Unlike [os.OpenFile], on Windows it lets JetStream delete the file meanwhile.
+func (s Stream) Open(block, flag int) (*os.File, error) {
+	dir, name := filepath.Split(s.Path(block))
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = root.Close() }()
+	return root.OpenFile(name, flag, 0)
 }
