@@ -64,7 +64,7 @@ func TestFrameComesBackAsItWasWritten(t *testing.T) {
 			b.Add(ops...)
 		}
 		var d decoder
-		if err := d.decode(b.Seal(header)); err != nil || d.header != header || len(d.commits) != len(commits) {
+		if err := d.decode(b.Seal(header), new(Bodies)); err != nil || d.header != header || len(d.commits) != len(commits) {
 			t.Fatalf("got %+v with %d commits and error %v", d.header, len(d.commits), err)
 		}
 		seq := uint64(100)
