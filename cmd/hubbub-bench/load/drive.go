@@ -30,9 +30,13 @@ func (f *flow) send(t *trial, n int) (int, error) {
 	return f.drive(t, func(s *sender) error { return s.send(t, n, new(atomic.Bool)) })
 }
 
-// store connects the publishers, sends n messages from each, and disconnects them.
-func (f *flow) store(t *trial, n int) error {
-	return t.within(func(t *trial) error {
+// storeAll makes a flow whose publishers connect, send n messages each, and disconnect.
+func storeAll(t *trial, p protocol, s shape, n int) (*flow, error) {
+	f, err := newFlow(t, p, s)
+	if err != nil {
+		return nil, err
+	}
+	return f, t.within(func(t *trial) error {
 		if err := f.connectPublishers(t); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package load
 
 import (
 	"fmt"
+	"strconv"
 	"time"
 )
 
@@ -33,6 +34,16 @@ type protocol struct {
 	prepare   func(t *trial) error // creates the queue or stream, if there is one
 	publish   func(t *trial, id, topic string) (publisher, error)
 	subscribe func(t *trial, id string, filters ...string) (subscriber, error)
+}
+
+// A suffix puts message n on a topic below its publisher's.
+type suffix func(topic []byte, n int) []byte
+
+// distinct gives each message a topic of its own.
+var distinct = numbered('/')
+
+func numbered(separator byte) suffix {
+	return func(topic []byte, n int) []byte { return strconv.AppendInt(append(topic, separator), int64(n), 10) }
 }
 
 // A layout says who gets a publisher's messages.

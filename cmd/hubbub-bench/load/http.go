@@ -124,15 +124,6 @@ func (t *trial) call(method, path, body string) ([]byte, error) {
 	return answer, errors.Join(err, l.Close())
 }
 
-// create puts a queue or a channel at a path, until the trial ends.
-func (t *trial) create(path, settings string) error {
-	_, err := t.call("PUT", path, settings)
-	if err == nil {
-		t.afterwards(func() error { _, err := t.call("DELETE", path, ""); return err })
-	}
-	return err
-}
-
 // A poster publishes by HTTP: a request is open, each item between before and after, and end.
 type poster struct {
 	caller

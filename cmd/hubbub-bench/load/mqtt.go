@@ -26,9 +26,6 @@ type mqtt struct {
 	suffix  suffix
 }
 
-// A suffix puts message n on a topic below its publisher's.
-type suffix func(topic []byte, n int) []byte
-
 type session int
 
 const (

@@ -9,9 +9,7 @@ import (
 
 var (
 	natsCore          = protocol{publish: natsPublisher(false, nil), subscribe: natsSubscriber("")}
-	natsOnNewSubjects = protocol{publish: natsPublisher(false, func(subject []byte, n int) []byte {
-		return strconv.AppendInt(append(subject, '.'), int64(n), 10)
-	}), subscribe: natsSubscriber("")}
+	natsOnNewSubjects = protocol{publish: natsPublisher(false, numbered('.')), subscribe: natsSubscriber("")}
 )
 
 var subject = strings.NewReplacer("/", ".", "+", "*", "#", ">").Replace

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -120,14 +119,4 @@ func scatter(t *trial, f *flow) error {
 		}
 	}
 	return nil
-}
-
-func (t *trial) cursor() (string, error) {
-	answer, err := t.call("GET", "/v1/cursor", "")
-	if err != nil {
-		return "", err
-	}
-	var now struct{ Cursor string }
-	err = json.Unmarshal(answer, &now)
-	return now.Cursor, err
 }

@@ -20,7 +20,7 @@ var shapeRows = slices.Concat(
 	series("websocket-size", "the websocket-fanout row with messages of %s bytes", []int{10_000, 100_000, 1 << 20}, func(n int) []Entrant {
 		return forBrowsers("WebSocket", func(d dialect) job { return ofSize(n, rate(d.protocol(), ackedFanOut)) })
 	}),
-	// NATS is left out of these two: it takes minutes to make thousands of MQTT sessions, and is behind Mosquitto with hundreds.
+	// NATS is left out of these two: with many MQTT clients it is far behind Mosquitto, as qos1-pairs shows.
 	series("clients", "%s QoS 1 clients in pairs, 16 messages in flight each", []int{2, 10, 100, 1_000, 10_000}, func(n int) []Entrant {
 		return besideMosquitto(rate(qos1, shape{layout: paired, publishers: n / 2, subscribers: n / 2, inFlight: 16}))
 	}),

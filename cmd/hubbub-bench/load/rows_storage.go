@@ -2,7 +2,6 @@ package load
 
 import (
 	"errors"
-	"strconv"
 	"time"
 )
 
@@ -59,14 +58,6 @@ func backlog(n int, whileOwed job) job {
 	}
 }
 
-func storeAll(t *trial, p protocol, s shape, n int) (*flow, error) {
-	f, err := newFlow(t, p, s)
-	if err != nil {
-		return nil, err
-	}
-	return f, f.store(t, n)
-}
-
 // acrossCrash fills a hub, kills it, and reads all back.
 func acrossCrash(fill func(t *trial, n int) (readBack func() error, err error)) func(*trial, int) error {
 	return func(t *trial, n int) error {
@@ -98,8 +89,6 @@ func retained(t *trial, n int) (func() error, error) {
 	s.wildcard, s.unordered = true, true
 	return storeToReadBack(t, mqtt{qos: 1, suffix: distinct, retain: true}.protocol(), s, n)
 }
-
-func distinct(topic []byte, n int) []byte { return strconv.AppendInt(append(topic, '/'), int64(n), 10) }
 
 func storeToReadBack(t *trial, p protocol, s shape, n int) (func() error, error) {
 	f, err := storeAll(t, p, s, n)

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -19,6 +20,25 @@ func (t *trial) metric(name string) (float64, error) {
 		}
 	}
 	return 0, fmt.Errorf("the hub's /metrics has no %s", name)
+}
+
+func (t *trial) cursor() (string, error) {
+	answer, err := t.call("GET", "/v1/cursor", "")
+	if err != nil {
+		return "", err
+	}
+	var now struct{ Cursor string }
+	err = json.Unmarshal(answer, &now)
+	return now.Cursor, err
+}
+
+// create puts a queue or a channel at a path, until the trial ends.
+func (t *trial) create(path, settings string) error {
+	_, err := t.call("PUT", path, settings)
+	if err == nil {
+		t.afterwards(func() error { _, err := t.call("DELETE", path, ""); return err })
+	}
+	return err
 }
 
 // ReportedCPU is a [Target.Usage] for a hub that somebody else started. It asks the hub.
