@@ -21,20 +21,21 @@ const (
 	maxDepth       = 128
 )
 
-// parse reads JSON that is safe to validate. Its error goes on from "the body" or "the schema".
-func parse(text []byte) (any, error) {
+// parse reads JSON that is safe to validate, and says how deep it is. Its error goes on from "the body" or "the schema".
+func parse(text []byte) (parsed any, depth int, err error) {
 	if !utf8.Valid(text) {
-		return nil, errors.New("is not JSON: it is not valid UTF-8") // which the decoder would let pass
+		return nil, 0, errors.New("is not JSON: it is not valid UTF-8") // which the decoder would let pass
 	}
-	parsed, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
+	parsed, err = jsonschema.UnmarshalJSON(bytes.NewReader(text))
 	if err != nil {
-		return nil, fmt.Errorf("is not JSON: %w", err)
+		return nil, 0, fmt.Errorf("is not JSON: %w", err)
 	}
-	return parsed, checkBounds(parsed, 0)
+	err = checkBounds(parsed, 0, &depth)
+	return parsed, depth, err
 }
 
-func checkBounds(value any, depth int) error {
-	if depth > maxDepth {
+func checkBounds(value any, depth int, deepest *int) error {
+	if *deepest = max(*deepest, depth); depth > maxDepth {
 		return fmt.Errorf("is nested more than %d deep", maxDepth)
 	}
 	switch value := value.(type) {
@@ -44,13 +45,13 @@ func checkBounds(value any, depth int) error {
 		}
 	case []any:
 		for _, item := range value {
-			if err := checkBounds(item, depth+1); err != nil {
+			if err := checkBounds(item, depth+1, deepest); err != nil {
 				return err
 			}
 		}
 	case map[string]any:
 		for _, member := range value {
-			if err := checkBounds(member, depth+1); err != nil {
+			if err := checkBounds(member, depth+1, deepest); err != nil {
 				return err
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
@@ -18,7 +19,10 @@ import (
 const MaxBytes = 256 << 10
 
 const (
-	location = "hubbub:///schema"
+	// A check takes time and memory in proportion to the body, or is given up.
+	baseSteps, stepsPerByte = 250_000, 4
+	// Finding the reasons keeps an error with a path for each fault, so a deep body gets fewer steps.
+	explainingSteps, usualDepth = 1_000_000, 4
 
 	// An explanation is stored with the message, and quotes parts of it.
 	maxReasons     = 5
@@ -26,7 +30,7 @@ const (
 )
 
 // A Schema is a compiled JSON Schema. It is safe for concurrent use.
-type Schema struct{ compiled *jsonschema.Schema }
+type Schema struct{ validators sync.Pool }
 
 // Compile reads a schema of draft 2020-12, or of the draft that its $schema
 // names. It refuses a bad one with a [code.BadRequest].
@@ -34,22 +38,21 @@ func Compile(doc []byte) (*Schema, error) {
 	if len(doc) > MaxBytes {
 		return nil, code.TooLarge.Errorf("the schema is %d bytes long; the limit is %d", len(doc), MaxBytes)
 	}
-	parsed, err := parse(doc)
+	parsed, _, err := parse(doc)
 	if err != nil {
 		return nil, code.BadRequest.Errorf("the schema %w", err)
 	}
-	compiler := jsonschema.NewCompiler()
-	compiler.DefaultDraft(jsonschema.Draft2020)
-	compiler.AssertFormat()
-	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // knows no scheme, so loads nothing
-	if err := compiler.AddResource(location, parsed); err != nil {
-		return nil, refuse(err)
-	}
-	compiled, err := compiler.Compile(location)
+	first, err := newValidator(parsed)
 	if err != nil {
 		return nil, refuse(err)
 	}
-	return &Schema{compiled}, nil
+	s := new(Schema)
+	s.validators.New = func() any {
+		v, _ := newValidator(parsed) // it has compiled before
+		return v
+	}
+	s.validators.Put(first)
+	return s, nil
 }
 
 func refuse(err error) error {
@@ -64,14 +67,24 @@ func refuse(err error) error {
 
 // Check returns a [code.InvalidMessage] that says where body breaks the schema.
 func (s *Schema) Check(body []byte) error {
-	parsed, err := parse(body)
+	parsed, depth, err := parse(body)
 	if err != nil {
 		return code.InvalidMessage.Errorf("the body %w", err)
 	}
-	if err := s.compiled.Validate(parsed); err != nil {
-		return code.InvalidMessage.Errorf("the body does not fit the schema: %s", explain(err))
+	v := s.validators.Get().(*validator)
+	defer s.validators.Put(v)
+	limit := baseSteps + stepsPerByte*len(body)
+	switch finished, err := v.run(v.verdict, parsed, limit); {
+	case !finished:
+		return code.InvalidMessage.Errorf("the body takes more than %d steps to check; nest it less deeply, or have the schema use if and then in place of oneOf and anyOf", limit)
+	case err == nil:
+		return nil
 	}
-	return nil
+	finished, err := v.run(v.reasons, parsed, explainingSteps/max(depth, usualDepth))
+	if !finished || err == nil {
+		return code.InvalidMessage.Errorf("the body does not fit the schema, and is too large or deep to say where; try a part of it")
+	}
+	return code.InvalidMessage.Errorf("the body does not fit the schema: %s", explain(err))
 }
 
 // explain puts the first few innermost causes on one line.

@@ -2,6 +2,7 @@ package schema_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -82,5 +83,36 @@ func TestWhatTheValidatorCannotWeighIsRefused(t *testing.T) {
 	}
 	if _, err := schema.Compile([]byte(`{"multipleOf": 1e9999999}`)); !errors.Is(err, code.BadRequest) {
 		t.Errorf("in a schema: %v", err)
+	}
+}
+
+func TestACheckCostsNoMoreThanItsBodyWarrants(t *testing.T) {
+	const (
+		branching = `{"oneOf": [{"properties": {"of": {"$ref": "#"}}, "not": {"required": ["op"]}}, {"properties": {"of": {"$ref": "#"}}, "required": ["op"]}]}`
+		choosing  = `{"if": {"properties": {"op": {"const": "and"}}}, "then": {"properties": {"of": {"$ref": "#"}}}, "else": {"properties": {"of": {"$ref": "#"}}}}`
+		nesting   = `{"type": "array", "items": {"$ref": "#"}}`
+	)
+	tree := func(depth int) string {
+		return strings.Repeat(`{"op":"or","of":`, depth) + `{"op":"or"}` + strings.Repeat("}", depth)
+	}
+	faults := func(n int) string {
+		return strings.Repeat("[", 100) + strings.Repeat("1,", n) + "1" + strings.Repeat("]", 100)
+	}
+	for _, c := range []struct{ name, doc, body, want string }{
+		{"a shallow tree", branching, tree(5), "<nil>"},
+		{"a tree that doubles the work at each level", branching, tree(100), "steps to check"},
+		{"the same under a not", `{"not": {"$ref": "#/$defs/a"}, "$defs": {"a": ` + strings.ReplaceAll(branching, "#", "#/$defs/a") + `}}`, tree(100), "steps to check"},
+		{"the same tree with if and then", choosing, tree(100), "<nil>"},
+		{"more values than the base allows", `{"items": {"type": "null"}}`, "[" + strings.Repeat("null,", 150_000) + "null]", "<nil>"},
+		{"a few deep faults", nesting, faults(10), "at '/0/0/0"},
+		{"many deep faults", nesting, faults(20_000), "too large or deep to say where"},
+	} {
+		s, err := schema.Compile([]byte(c.doc))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprint(s.Check([]byte(c.body))); !strings.Contains(got, c.want) {
+			t.Errorf("%s: got %.200s, want %q", c.name, got, c.want)
+		}
 	}
 }
