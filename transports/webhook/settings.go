@@ -35,7 +35,7 @@ const (
 	maxHeaderBytes     = 16 << 10
 
 	secretPrefix   = "whsec_"
-	minSecretBytes = 16
+	minSecretBytes = 16 // Standard Webhooks asks for 24, but a receiver may already have a shorter one
 	maxSecretBytes = 64
 )
 
