@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/hubbub-mq/hubbub/hub/code"
 	"github.com/hubbub-mq/hubbub/hub/message"
@@ -103,6 +104,39 @@ func (c *Conn) commitRelayed(ctx context.Context, bindings uint64, publishes []s
 			done(culprit, err)
 		}}, ops...)
 	})
+}
+
+// endlessLease stands for one that never runs out.
+const endlessLease = 100 * 365 * 24 * time.Hour
+
+// ConsumeAlone starts a consumer that gets all of a queue's messages in order, or
+// fails if the queue has another. Its leases end only with the connection: one that
+// ran out while the far side was full or slow would let later messages overtake.
+func (c *Conn) ConsumeAlone(ctx context.Context, queue string, window int, r Receiver) error {
+	if err := c.checkAdmin("relay queues"); err != nil {
+		return err
+	}
+	// It has no credit until it is known to be alone, as another may hold older messages.
+	op := &state.Consume{Queue: queue, Lease: endlessLease, Own: true}
+	f := &feed{receiver: r, queue: queue}
+	err := c.consume(ctx, op, func(id uint64) error {
+		f.takerID = id
+		return c.addFeed(f)
+	})
+	if err != nil {
+		return err
+	}
+	info, err := c.hub.queue(queue)
+	if err == nil && info.Consumers > 1 {
+		err = code.Conflict.Errorf("%s has another consumer, such as an earlier link that has yet to time out", queue)
+	}
+	if err != nil {
+		f.close()
+		return err
+	}
+	f.start()
+	c.hub.note(&state.Credit{Consumer: f.takerID, Credit: min(window, MaxInternalPrefetch)})
+	return nil
 }
 
 // Owes reports for each message whether a queue still owes it. It is quickest if they ascend.

@@ -38,6 +38,25 @@ func TestARelayStoresWhatItMayTogetherWithItsPosition(t *testing.T) {
 	})
 }
 
+func TestOnlyAQueuesOneConsumerMayRelayIt(t *testing.T) {
+	story(t, func(r *rig) {
+		r.create("q", hub.QueueSettings{Topics: []string{"a"}})
+		first, second := r.as(access.Local()), r.as(access.Local())
+		r.ok(first.ConsumeAlone(r.t.Context(), "q", 1, noRoom{}))
+		_, err := first.Relay(r.t.Context(), []message.Message{msg("a", "1"), msg("a", "2")}, make([]error, 2), nil)
+		r.ok(err)
+		r.fails(second.ConsumeAlone(r.t.Context(), "q", 1, noRoom{}), code.Conflict)
+		same(r, "messages leased", r.info("q").Leased, 1)
+		first.Close()
+		r.ok(second.ConsumeAlone(r.t.Context(), "q", 1, noRoom{}))
+	})
+}
+
+// noRoom is a receiver that takes nothing.
+type noRoom struct{ hub.Receiver }
+
+func (noRoom) Deliver(*hub.Delivery) bool { return false }
+
 func TestOwesAnswersForMessagesInAnyOrder(t *testing.T) {
 	story(t, func(r *rig) {
 		r.create("odd", hub.QueueSettings{Topics: []string{"1"}})

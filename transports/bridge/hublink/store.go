@@ -75,7 +75,7 @@ func (e *exchange) commit(ctx context.Context, b *batch, refusals []error) (int,
 	for i, seq := range b.seqs {
 		if e.position.stored.Has(seq) {
 			refusals[i] = link.ErrSeen
-		} else if !fresh.Add(seq) { // its lease ran out, and what to answer depends on the first copy
+		} else if !fresh.Add(seq) { // what to answer depends on the first copy
 			distinct = i
 			break
 		}

@@ -56,10 +56,9 @@ func New(h *hub.Hub, name string, s Settings, n Network, j *Journal) *Bridge {
 // QueueOf returns the name of the queue of a bridge's outgoing messages.
 func QueueOf(name string) string { return "bridge:" + name }
 
-// QueueSettings returns the settings of a bridge's queue. A link that fails
-// gives its leases back, so they need not run out.
+// QueueSettings returns the settings of a bridge's queue.
 func QueueSettings(filters []string) hub.QueueSettings {
-	return hub.QueueSettings{Topics: filters, Lease: hub.MaxLease, Relay: true}
+	return hub.QueueSettings{Topics: filters, Relay: true}
 }
 
 // Connect returns the hub's own connection, for a bridge. If the hub ends it, it calls ended unless that is nil.

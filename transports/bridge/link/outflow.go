@@ -65,21 +65,11 @@ type Outflow struct {
 // OpenOutflow leases up to window messages at a time, until conn is closed.
 func OpenOutflow(l *Life, h *hub.Hub, conn *hub.Conn, queue string, window int, j *Journal) (*Outflow, error) {
 	o := &Outflow{life: l, conn: conn, queue: queue, journal: j, path: []string{h.ID()}, arrived: NewNudge()}
-	consumer, err := conn.Consume(l, queue, hub.ConsumeOptions{Prefetch: window}, (*receiver)(o))
+	err := conn.ConsumeAlone(l, queue, window, (*receiver)(o))
 	if errors.Is(err, code.UnknownQueue) {
 		return nil, code.UnknownQueue.Errorf("the queue %s was deleted; put the bridge again to make it anew", queue)
-	} else if err != nil {
-		return nil, err
 	}
-	info, err := conn.Queue(l, queue)
-	if err != nil {
-		return nil, err
-	}
-	if info.Consumers > 1 { // it holds older messages, which must cross first
-		return nil, code.Conflict.Errorf("%s has another consumer, such as an earlier link that has yet to time out", queue)
-	}
-	consumer.Start()
-	return o, nil
+	return o, err
 }
 
 // A receiver is the side of an outflow that the hub sees.
