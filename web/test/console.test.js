@@ -107,6 +107,19 @@ test("an operator signs in, finds the stuck queue, reads the failing message and
   await page.getByLabel("Token").waitFor();
 });
 
+test("a bridge that is connected and held up says why, and for how long", async (t) => {
+  const [site, cloud] = [await startHub(t), await startHub(t)];
+  await cloud.api("PUT", "/v1/queues/small", { topics: ["up"], max_messages: 1 });
+  await site.api("PUT", "/v1/bridges/cloud", { url: cloud.url, out: ["up"] });
+  await site.api("POST", "/v1/commit", { publish: [{ topic: "up" }, { topic: "up" }] });
+  const page = await openTab(t, site.url);
+  await page.getByRole("link", { name: "Bridges" }).click();
+  const row = page.getByRole("row").filter({ hasText: /connected.*holds its limit/ });
+  await row.getByRole("cell", { name: /^[\d.]+ m?s$/ }).waitFor();
+  await site.api("POST", "/v1/queues/bridge:cloud/pause");
+  await row.getByText("paused").waitFor();
+});
+
 test("a newcomer sees a first message arrive, and makes a webhook, a channel, a bridge and a key", async (t) => {
   const hub = await startHub(t);
   const page = await openTab(t, hub.url);

@@ -3,8 +3,8 @@
 import { call, get, url } from "../api.js";
 import { dangerButton, field, lines, openDialog, requireNew } from "../dialog.js";
 import { h } from "../dom.js";
-import { ago, counted } from "../format.js";
-import { badge, button, card, chips, empty, figure, heading, searchBox, searched, table } from "../parts.js";
+import { ago, counted, secondsOf, span } from "../format.js";
+import { badge, button, card, chips, empty, figure, heading, none, searchBox, searched, table } from "../parts.js";
 
 /** @typedef {import("../api.js").Json} Json */
 /** @typedef {import("../main.js").Context} Context */
@@ -29,6 +29,7 @@ export function bridgesPage(context) {
           Out: (bridge) => chips(bridge.out),
           In: (bridge) => chips(bridge.in),
           "#Backlog": (bridge) => figure(bridge.backlog),
+          "#Oldest": (bridge) => (bridge.backlog ? span(secondsOf(bridge.oldest_age)) : none),
           "#Sent": (bridge) => figure(bridge.sent),
           "#Received": (bridge) => figure(bridge.received),
           "#Invalid": (bridge) => figure(bridge.invalid, url`#/queues/${bridge.queue}?tab=invalid`, "warn"),
@@ -39,11 +40,15 @@ export function bridgesPage(context) {
   };
 }
 
-/** @param {Json} bridge */
-const stateOf = ({ state, since, last_error: error, notice }) => [
+/**
+ * A connected bridge shows its last error too, with its age, as that may be why nothing crosses.
+ * @param {Json} bridge
+ */
+const stateOf = ({ state, paused, since, last_error: error, last_error_time: errorTime, notice }) => [
   badge(state, TONES[state]),
+  paused && [" ", badge("paused", "warn")],
   since && h("small", {}, ` ${ago(since)}`),
-  [state !== "connected" && error, notice].map((text) => text && h("p", {}, h("small", {}, text))),
+  [error && (state === "connected" ? `Last error, ${ago(errorTime)}: ${error}` : error), notice].map((text) => text && h("p", {}, h("small", {}, text))),
 ];
 
 /**
