@@ -34,7 +34,8 @@ func (s *Store) Append(ctx context.Context, frame []byte) error {
 	}
 	defer func() { <-s.appending }()
 	index, err := e.publish(ctx, e.appends, &nats.Msg{Subject: frameSubject, Header: nats.Header{}, Data: s.sealed})
-	if err == nil {
+	// If another node's frame came first, both are on their way from the leader.
+	if err == nil && index == s.tail.lastIndex()+1 {
 		s.tail.add(index, frame)
 	}
 	return err

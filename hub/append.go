@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/hubbub-mq/hubbub/hub/code"
@@ -30,6 +31,7 @@ var (
 // connections and starts a new incarnation, which fences off the doubtful frame.
 func (h *Hub) appendFrames(ctx context.Context) error {
 	defer h.abandon(errStopping)
+	var took [3]time.Duration
 	for {
 		select {
 		case <-h.gatherer.work:
@@ -37,8 +39,12 @@ func (h *Hub) appendFrames(ctx context.Context) error {
 			return nil
 		}
 		runtime.Gosched() // let those who are ready join this frame
+		started := time.Now()
 		err := h.storeGathered(ctx)
 		if err == nil {
+			// The least of a few is the store's own time. The others may include waiting for a core.
+			took = [...]time.Duration{time.Since(started), took[0], took[1]}
+			h.gatherer.linger(ctx, slices.Min(took[:]))
 			continue
 		}
 		if h.leaving.Load() || ctx.Err() != nil {

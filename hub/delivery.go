@@ -46,10 +46,10 @@ type Delivery struct {
 		SubscriptionIDs   []uint32
 	}
 
-	birth     Cursor // the generated id: the cursor as it was when first stored
-	origin    uint64
-	expired   bool
-	encodings *encodings
+	birth   Cursor // the generated id: the cursor as it was when first stored
+	origin  uint64
+	expired bool
+	live    *live // while it is being offered
 }
 
 // load makes d the delivery of a stored message.
@@ -84,7 +84,7 @@ func appendID(dst []byte, chosen string, birth Cursor) []byte {
 // Clone returns a copy that stays valid. Its bytes must not be changed.
 func (d *Delivery) Clone() *Delivery {
 	clone := *d
-	clone.encodings, clone.MQTT.SubscriptionIDs = nil, slices.Clone(d.MQTT.SubscriptionIDs)
+	clone.live, clone.MQTT.SubscriptionIDs = nil, slices.Clone(d.MQTT.SubscriptionIDs)
 	if d.Cursor.IsZero() { // a stored one shares its frame, which never changes; this one, the publisher's buffer
 		w := codec.Writer(make([]byte, 0, d.Size()+64))
 		clone.Code(&w)
@@ -94,34 +94,12 @@ func (d *Delivery) Clone() *Delivery {
 	return &clone
 }
 
-// An Encoding is one wire form of a message.
-type Encoding int
-
-// The encodings that transports share among subscribers.
-const (
-	EncodingJSON Encoding = iota
-	EncodingJSONDeflate
-	EncodingMQTT3
-	EncodingMQTT5
-	encodingCount
-)
-
-type encodings [encodingCount][]byte
-
-func (e *encodings) reset() {
-	for i := range e {
-		e[i] = e[i][:0]
+// Defer runs f once the hub has offered the rest of the frame that d is in. A
+// transport starts writing then, so that each client gets it all in one system call.
+func (d *Delivery) Defer(f func()) {
+	if l := d.live; l != nil && l.inFrame {
+		l.deferred = append(l.deferred, f)
+	} else {
+		f()
 	}
-}
-
-// Shared returns what encode appends, calling it once for all subscribers to the
-// message. It must therefore depend on Message, Cursor and Retained alone.
-func (d *Delivery) Shared(e Encoding, encode func(dst []byte, d *Delivery) []byte) []byte {
-	if d.encodings == nil {
-		return encode(nil, d)
-	}
-	if len(d.encodings[e]) == 0 {
-		d.encodings[e] = encode(d.encodings[e], d)
-	}
-	return d.encodings[e]
 }

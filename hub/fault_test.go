@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -296,4 +297,27 @@ func TestRepairDoesNotReviveARefusedCommit(t *testing.T) {
 		replies, _ := s.Queue("replies")
 		same(r, "replies", replies.Ready, 1)
 	})
+}
+
+func TestClientsOfASlowDiskComeToShareEachFrame(t *testing.T) {
+	var disk slowDisk
+	story(t, func(r *rig) {
+		const clients, rounds = 4, 50
+		before := r.lastFrame()
+		var publishing sync.WaitGroup
+		for i := range clients {
+			client := r.as(access.Local())
+			publishing.Go(func() {
+				time.Sleep(time.Duration(i) * time.Millisecond)
+				for range rounds {
+					client.say("t", "x")
+					time.Sleep(100 * time.Microsecond) // the network
+				}
+			})
+		}
+		publishing.Wait()
+		if frames := r.lastFrame() - before; frames > rounds+5 {
+			t.Fatalf("%d rounds took %d frames", rounds, frames)
+		}
+	}, disk.wrap)
 }

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"context"
 	"errors"
 	"math/rand/v2"
 	"sync"
@@ -21,10 +22,10 @@ const (
 )
 
 // A gatherer packs commits from all connections into one frame while the
-// previous frame is being stored. There is no timer: an idle hub stores a
-// commit at once, and a busy one shares each fsync among all who came meanwhile.
+// previous frame is being stored. An idle hub stores a commit at once,
+// and a busy one shares each fsync among all who came meanwhile.
 type gatherer struct {
-	work nudge
+	work, back nudge
 	// bindings rises when queues change, so that no message enters a frame with verdicts from before.
 	bindings atomic.Uint64
 
@@ -36,6 +37,7 @@ type gatherer struct {
 	spare    []waiter
 	flight   *flight
 	header   state.Header // of the last frame sealed
+	expected int          // how many more commits of clients would end a linger
 }
 
 // A batch is the commits of one frame to be, and who waits for them.
@@ -69,7 +71,7 @@ func (f *flight) is(h state.Header) bool {
 }
 
 func (g *gatherer) init() {
-	g.work, g.progress.L, g.refusal = newNudge(), &g.mu, errStopping
+	g.work, g.back, g.progress.L, g.refusal = newNudge(), newNudge(), &g.mu, errStopping
 	g.bindings.Store(1)
 }
 
@@ -137,12 +139,36 @@ func (g *gatherer) add(how manner, w waiter, ops ...state.Op) error {
 	}
 	if w.conn != nil {
 		w.conn.submitted.Add(1)
+		if g.expected--; g.expected == 0 {
+			g.back.send()
+		}
 	}
 	if b.waiters = append(b.waiters, w); len(b.waiters) == 1 {
 		b.since = time.Now()
 		g.work.send()
 	}
 	return nil
+}
+
+// slowAppend is the time from which a quarter more is worth a timer, which is good to a millisecond.
+const slowAppend = 2 * time.Millisecond
+
+// linger gives the clients of the last frame a moment to come back, if storing it was slow.
+// Otherwise each of their next commits would just miss a frame, and wait for two.
+func (g *gatherer) linger(ctx context.Context, took time.Duration) {
+	if took < slowAppend {
+		return
+	}
+	g.mu.Lock()
+	waits := g.expected > 0 && g.filling.Len() < fullFrameBytes
+	select {
+	case <-g.back:
+	default:
+	}
+	g.mu.Unlock()
+	if waits {
+		sleep(ctx, min(took/4, 2*slowAppend), g.back)
+	}
 }
 
 // restart makes the filling frame the first of a new incarnation, later than previous.
@@ -185,7 +211,12 @@ func (g *gatherer) claim(h state.Header) *flight {
 	if !f.is(h) {
 		return nil
 	}
-	g.flight = nil
+	g.flight, g.expected = nil, 0
+	for i := range f.waiters {
+		if f.waiters[i].conn != nil {
+			g.expected++
+		}
+	}
 	return f
 }
 

@@ -41,6 +41,7 @@ type live struct {
 	round           uint64
 	inFrame         bool
 	touched         []taker
+	deferred        []func()
 	reader          reader
 	notary          notary
 }
@@ -109,7 +110,7 @@ func (l *live) match(name string) bool {
 
 // fanOut offers l.delivery once to each feed that has a tap among l.matches.
 func (l *live) fanOut() {
-	l.share(&l.delivery)
+	l.share(&l.delivery, len(l.matches))
 	l.round++
 	l.heard = l.seq
 	for _, t := range l.matches {
@@ -119,12 +120,6 @@ func (l *live) fanOut() {
 		}
 	}
 	l.copied = nil
-}
-
-// share gives d a fresh set of shared encodings.
-func (l *live) share(d *Delivery) {
-	l.encodings.reset()
-	d.encodings = &l.encodings
 }
 
 func (l *live) touch(t taker) {
@@ -163,6 +158,11 @@ func (l *live) handOut(out *state.Outcome) {
 	}
 	clear(l.touched)
 	l.touched = l.touched[:0]
+	for _, f := range l.deferred {
+		f()
+	}
+	clear(l.deferred)
+	l.deferred = l.deferred[:0]
 }
 
 func (l *live) tellPositions(ctx context.Context) error {

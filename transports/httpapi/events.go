@@ -35,13 +35,15 @@ func (s *stream) Deliver(d *hub.Delivery) bool {
 		return false
 	}
 	s.open()
-	s.out.Append(func(dst []byte) []byte {
+	var room [128]byte
+	tail := append(hubjson.AppendLease(room[:0], d), "}\n\n"...)
+	s.out.Deliver(d, func(dst []byte) []byte {
 		// A retained value is old, and must not move the client's position back.
 		if !d.Retained && !d.Cursor.IsZero() {
 			dst = appendEventID(dst, d.Cursor, "")
 		}
-		return append(hubjson.AppendShared(append(dst, "data: {"...), d), "}\n\n"...)
-	})
+		return append(dst, "data: {"...)
+	}, hubjson.Shared(d), tail)
 	return true
 }
 

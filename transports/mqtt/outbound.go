@@ -6,6 +6,7 @@ import (
 	"github.com/hubbub-mq/hubbub/hub"
 	"github.com/hubbub-mq/hubbub/hub/code"
 	"github.com/hubbub-mq/hubbub/transports/mqtt/wire"
+	"github.com/hubbub-mq/hubbub/transports/outbox"
 )
 
 // outbound is the session's [hub.Receiver]. It sends deliveries within the
@@ -66,9 +67,8 @@ func (o *outbound) Deliver(d *hub.Delivery) bool {
 		return false
 	}
 	if o.shared != nil && d.MQTT.QoS == 0 && !d.MQTT.Retain && len(d.MQTT.SubscriptionIDs) == 0 {
-		if packet := d.Shared(o.shared.name, o.shared.encode); len(packet) <= o.dialect.MaxPacketBytes {
-			_, err := o.out.Write(packet)
-			return err == nil
+		if packet, lasting := d.Shared(o.shared.name, o.shared.encode); len(packet) <= o.dialect.MaxPacketBytes {
+			return o.out.Deliver(d, nil, outbox.Piece{Bytes: packet, Lasting: lasting}, nil)
 		}
 	}
 	if o.ended.Load() {
@@ -105,7 +105,7 @@ func (o *outbound) send(d *hub.Delivery) (fits bool) {
 	}
 
 	fits = true // also if the connection has ended, and the message is the next one's
-	o.out.Append(func(dst []byte) []byte {
+	o.out.Deliver(d, func(dst []byte) []byte {
 		packet := o.dialect.AppendPublish(dst, &p, m)
 		if len(packet) == 0 && p.Alias != 0 { // the alias may be what is too much
 			p.Alias, p.OmitTopic = 0, false
@@ -113,7 +113,7 @@ func (o *outbound) send(d *hub.Delivery) (fits bool) {
 		}
 		fits = len(packet) > 0
 		return packet
-	})
+	}, outbox.Piece{}, nil)
 	if fits && p.Alias != 0 && !p.OmitTopic {
 		o.aliases.bind(d.Topic, p.Alias)
 	}

@@ -21,13 +21,12 @@ import (
 
 const (
 	parkedText     = "parked an MQTT message in hub:invalid"
-	queuePrefix    = "$queue/"
 	maxKnownQueues = 64
 )
 
 // doubtful reports whether the hub might refuse m for good.
 func (in *inbound) doubtful(m *message.Message) bool {
-	if strings.HasPrefix(m.Topic, queuePrefix) {
+	if strings.HasPrefix(m.Topic, hub.QueuePrefix) {
 		_, known := in.knownQueues[m.Topic]
 		return !known || m.Retain
 	}

@@ -6,6 +6,7 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -41,15 +42,17 @@ type Conn struct {
 	socket io.ReadWriter // Conn, by the cheapest system calls
 	onRoom func()
 	run    func() // c.drain, bound once so that starting it allocates nothing
+	start  func() // go c.run(), likewise
 
-	backlog atomic.Int64 // bytes accepted and not yet sent; changed under mu
-	writer  sync.WaitGroup
-	batch   batch // the writer's own
+	full   atomic.Bool // the backlog is at the soft limit; changed under mu
+	writer sync.WaitGroup
 
 	mu        sync.Mutex
+	backlog   int // bytes accepted and not yet sent
 	queue     queue
-	writing   bool          // a writer is running, or has seen the end
+	writing   bool          // a writer is running, is about to, or has seen the end
 	broken    bool          // by the peer, which reading will find out by itself
+	sealed    bool          // what is written is dropped
 	lingering bool          // last words were queued
 	err       error         // why no more is accepted
 	deadline  time.Time     // the write deadline in force
@@ -60,13 +63,13 @@ type Conn struct {
 // backlog falls below the soft limit. It must not block or call Close.
 func New(conn net.Conn, onRoom func()) *Conn {
 	c := &Conn{Conn: conn, socket: direct(conn), onRoom: onRoom}
-	c.run = c.drain
+	c.run, c.start = c.drain, func() { go c.run() }
 	return c
 }
 
 // HasRoom reports whether the backlog is under the soft limit. Deliveries
 // check it first; answers do not, since WaitRoom bounds them.
-func (c *Conn) HasRoom() bool { return c.backlog.Load() < SoftLimitBytes }
+func (c *Conn) HasRoom() bool { return !c.full.Load() }
 
 // WaitRoom returns nil once there has been room, even if deliveries took it at
 // once, or an error if ctx or the connection ends first. A read loop calls it
@@ -102,11 +105,22 @@ func (c *Conn) Write(p []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.accepting() {
-		return 0, c.err
+		return 0, cmp.Or(c.err, net.ErrClosed)
 	}
 	c.queue.write(p)
-	c.queued(len(p))
+	c.queued(len(p), nil)
 	return len(p), nil
+}
+
+// Seal queues a copy of last, and refuses all that follows. The connection stays open.
+func (c *Conn) Seal(last []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.accepting() {
+		c.queue.write(last)
+		c.queued(len(last), nil)
+	}
+	c.sealed = true
 }
 
 // Append queues what encode appends to an empty dst, which saves Write's copy.
@@ -115,7 +129,7 @@ func (c *Conn) Append(encode func(dst []byte) []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.accepting() {
-		c.queued(c.queue.append(encode))
+		c.queued(c.queue.append(encode), nil)
 	}
 }
 
@@ -138,7 +152,7 @@ func (c *Conn) ShutdownWith(last []byte) {
 	if c.accepting() {
 		c.lingering = len(last) > 0
 		c.queue.write(last)
-		c.queued(len(last))
+		c.queued(len(last), nil)
 	}
 	c.end(net.ErrClosed, closeTimeout)
 }
@@ -158,22 +172,28 @@ func (c *Conn) SetDeadline(t time.Time) error { return c.SetReadDeadline(t) }
 func (c *Conn) SetWriteDeadline(time.Time) error { return nil }
 
 func (c *Conn) accepting() bool {
-	if c.backlog.Load() >= HardLimitBytes {
+	if c.backlog >= HardLimitBytes {
 		c.end(ErrOverflow, 0)
 	}
-	return c.err == nil
+	return c.err == nil && !c.sealed
 }
 
-func (c *Conn) queued(bytes int) {
-	c.backlog.Add(int64(bytes))
-	c.startWriter()
-}
-
-func (c *Conn) startWriter() {
+func (c *Conn) queued(bytes int, d Deferrer) {
+	if c.backlog += bytes; c.backlog >= SoftLimitBytes {
+		c.full.Store(true)
+	}
 	if !c.writing {
-		c.writing = true
-		c.writer.Add(1)
-		go c.run()
+		c.startWriter(d)
+	}
+}
+
+func (c *Conn) startWriter(d Deferrer) {
+	c.writing = true
+	c.writer.Add(1)
+	if d == nil {
+		c.start()
+	} else {
+		d.Defer(c.start)
 	}
 }
 
@@ -185,7 +205,7 @@ func (c *Conn) end(cause error, grace time.Duration) {
 	c.err = cause
 	c.setDeadline(time.Now().Add(grace))
 	c.wakeWaiters()
-	c.startWriter()
+	c.queued(0, nil)
 }
 
 func (c *Conn) setDeadline(t time.Time) {

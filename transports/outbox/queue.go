@@ -9,9 +9,9 @@ const (
 	largeChunkBytes = 32 << 10
 )
 
-var smallChunks, largeChunks = chunkPool(smallChunkBytes), chunkPool(largeChunkBytes)
+var smallChunks, largeChunks, loans = chunkPool(smallChunkBytes), chunkPool(largeChunkBytes), chunkPool(0)
 
-// A chunk is a buffer that never grows.
+// A chunk is a buffer that never grows. One of the loans holds bytes that were lent, and is never written to.
 type chunk struct {
 	bytes []byte
 	next  *chunk
@@ -24,7 +24,12 @@ func chunkPool(size int) *sync.Pool {
 	return pool
 }
 
-func (k *chunk) free() []byte { return k.bytes[len(k.bytes):] }
+func (k *chunk) free() []byte {
+	if k == nil || k.pool == loans {
+		return nil
+	}
+	return k.bytes[len(k.bytes):]
+}
 
 // warmBytes is how much of a chunk is brought into the processor's cache at a time.
 const warmBytes = 2 << 10
@@ -40,7 +45,9 @@ func (k *chunk) warm(added int) {
 // release returns k to its pool, and returns the chunk that followed it.
 func (k *chunk) release() *chunk {
 	next := k.next
-	k.bytes, k.next = k.bytes[:0], nil
+	if k.bytes, k.next = k.bytes[:0], nil; k.pool == loans {
+		k.bytes = nil
+	}
 	k.pool.Put(k)
 	return next
 }
@@ -49,6 +56,10 @@ func (k *chunk) release() *chunk {
 type queue struct {
 	head, tail *chunk
 	lastBytes  int // the size of the last append: a guess at the next
+
+	// The pieces that were last lent one after another, and lie so in memory.
+	runBytes int
+	runEnd   *byte
 }
 
 func (q *queue) empty() bool { return q.head == nil }
@@ -56,22 +67,59 @@ func (q *queue) empty() bool { return q.head == nil }
 // reserve makes sure that the tail has room for n bytes, or else is an empty large chunk.
 func (q *queue) reserve(n int) {
 	switch n = min(n, largeChunkBytes); {
-	case q.tail == nil:
-		pool := smallChunks
-		if n > smallChunkBytes {
-			pool = largeChunks
-		}
-		q.head = pool.Get().(*chunk)
-		q.tail = q.head
-	case cap(q.tail.free()) < n:
-		q.tail.next = largeChunks.Get().(*chunk)
-		q.tail = q.tail.next
+	case cap(q.tail.free()) >= n:
+	case n <= smallChunkBytes && (q.tail == nil || q.tail.pool == loans):
+		q.push(smallChunks)
+	default:
+		q.push(largeChunks)
+	}
+}
+
+func (q *queue) push(from *sync.Pool) {
+	k := from.Get().(*chunk)
+	if q.tail == nil {
+		q.head = k
+	} else {
+		q.tail.next = k
+	}
+	q.tail = k
+}
+
+// A piece is borrowed if it is this large, or continues a run of this many bytes. Less is quicker to copy.
+const loanBytes, loanRunBytes = 4 << 10, 768
+
+// lend is write for bytes that never change.
+func (q *queue) lend(p []byte) {
+	if len(p) == 0 {
+		return
+	}
+	if &p[0] != q.runEnd {
+		q.runBytes = 0
+	}
+	switch k := q.tail; {
+	case q.runBytes > 0 && k != nil && k.pool == loans: // which so holds the piece before
+		k.bytes = k.bytes[:len(k.bytes)+len(p)]
+	case len(p) >= loanBytes || q.runBytes >= loanRunBytes:
+		q.push(loans)
+		q.tail.bytes = p
+	default:
+		q.copy(p)
+	}
+	if q.runBytes, q.runEnd = q.runBytes+len(p), nil; cap(p) > len(p) {
+		q.runEnd = &p[:len(p)+1][len(p)]
 	}
 }
 
 func (q *queue) write(p []byte) {
+	if len(p) > 0 {
+		q.runEnd = nil
+		q.copy(p)
+	}
+}
+
+func (q *queue) copy(p []byte) {
 	for len(p) > 0 {
-		if q.tail == nil || cap(q.tail.free()) == 0 {
+		if cap(q.tail.free()) == 0 {
 			q.reserve(len(p))
 		}
 		n := min(len(p), cap(q.tail.free()))
@@ -93,15 +141,15 @@ func (q *queue) append(encode func([]byte) []byte) int {
 	} else {
 		q.write(p) // it outgrew the chunk
 	}
-	q.lastBytes = len(p)
+	q.lastBytes, q.runEnd = len(p), nil
 	return len(p)
 }
 
-// take removes up to n chunks from a queue that is not empty, and returns the first.
-func (q *queue) take(n int) *chunk {
+// take removes up to n chunks, or a little over the given bytes, from a queue that is not empty, and returns the first.
+func (q *queue) take(n, bytes int) *chunk {
 	first, last := q.head, q.head
-	for ; n > 1 && last.next != nil; n-- {
-		last = last.next
+	for ; n > 1 && last.next != nil && bytes > len(last.bytes); n-- {
+		bytes, last = bytes-len(last.bytes), last.next
 	}
 	if q.head, last.next = last.next, nil; q.head == nil {
 		q.tail = nil

@@ -5,12 +5,13 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 )
 
-// batchChunks bounds one system call, so that room is announced as it appears.
-const batchChunks = 8
+// A batch bounds one system call, so that room is announced as it appears.
+const batchChunks, batchBytes = 64, 256 << 10
 
 // A batch is the chunks that the writer is sending.
 type batch struct {
@@ -18,6 +19,8 @@ type batch struct {
 	unsent net.Buffers
 	array  [batchChunks][]byte // backs unsent
 }
+
+var batches = sync.Pool{New: func() any { return new(batch) }}
 
 // drain is the writer. It runs until the backlog is empty, and closes the
 // connection if that has ended.
@@ -28,7 +31,7 @@ func (c *Conn) drain() {
 	}
 	c.writing = c.err != nil
 	closing := c.err != nil && !c.broken
-	lingering, deadline := c.lingering && c.backlog.Load() == 0, c.deadline
+	lingering, deadline := c.lingering && c.backlog == 0, c.deadline
 	c.queue = queue{}
 	c.mu.Unlock()
 	if lingering {
@@ -53,8 +56,8 @@ func (c *Conn) linger(deadline time.Time) {
 // sendBatch reports whether it sent the head of the queue. It is called with
 // c.mu held, and releases it meanwhile.
 func (c *Conn) sendBatch() bool {
-	b := &c.batch
-	b.chunks = c.queue.take(batchChunks)
+	b := batches.Get().(*batch)
+	b.chunks = c.queue.take(batchChunks, batchBytes)
 	b.unsent = b.array[:0]
 	for k := b.chunks; k != nil; k = k.next {
 		b.unsent = append(b.unsent, k.bytes)
@@ -87,10 +90,10 @@ func (c *Conn) sendBatch() bool {
 }
 
 func (c *Conn) sent(bytes int64) {
-	left := c.backlog.Add(-bytes)
-	if left >= SoftLimitBytes || left+bytes < SoftLimitBytes {
+	if c.backlog -= int(bytes); c.backlog >= SoftLimitBytes || c.HasRoom() {
 		return
 	}
+	c.full.Store(false)
 	c.wakeWaiters()
 	if c.onRoom != nil {
 		c.mu.Unlock()
@@ -112,8 +115,9 @@ func (b *batch) writeTo(c *Conn) (int64, error) {
 }
 
 func (b *batch) release() {
-	for b.chunks != nil {
-		b.chunks = b.chunks.release()
+	for i := 0; b.chunks != nil; i++ {
+		b.chunks, b.array[i] = b.chunks.release(), nil
 	}
-	*b = batch{}
+	b.unsent = nil
+	batches.Put(b)
 }

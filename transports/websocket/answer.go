@@ -13,7 +13,7 @@ type fields func(dst []byte) []byte
 // tell sends any frame but a message. Its number, a "ref" or a "sub", is left
 // out if it is noRef, and so is more if it is nil.
 func (c *conn) tell(op, numberName string, number ref, more fields) {
-	c.socket.send(func(dst []byte) []byte {
+	c.socket.Append(func(dst []byte) []byte {
 		dst = appendFrame(dst, textFrame, func(dst []byte) []byte {
 			dst = appendOpening(dst, op, numberName, number)
 			if more != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hubbub-mq/hubbub/hub"
 	"github.com/hubbub-mq/hubbub/transports/envelope/hubjson"
+	"github.com/hubbub-mq/hubbub/transports/outbox"
 )
 
 // minDeflateBytes is the size of message below which compressing saves too little.
@@ -28,18 +29,23 @@ func offersDeflate(h http.Header) bool {
 	return false
 }
 
-// appendDeflated appends the compressed payload of a message op. Its opening
-// differs for each subscription, so it goes in a stored block (RFC 1951,
-// section 3.2.4). The blocks after that are the same for all, and made once.
-func appendDeflated(dst, opening []byte, d *hub.Delivery) []byte {
-	size := uint16(len(opening))
-	dst = binary.LittleEndian.AppendUint16(append(dst, 0), size)
-	dst = binary.LittleEndian.AppendUint16(dst, ^size)
-	dst = append(dst, opening...)
+// deliverDeflated sends a compressed message op. Its opening differs for each
+// subscription, so it goes in a stored block (RFC 1951, section 3.2.4).
+// The blocks after that are the same for all, and made once.
+func (s *subscription) deliverDeflated(d *hub.Delivery) {
+	var fields outbox.Piece
 	if d.Receipt.IsZero() {
-		return append(dst, d.Shared(hub.EncodingJSONDeflate, deflateFields)...)
+		fields.Bytes, fields.Lasting = d.Shared(hub.EncodingJSONDeflate, deflateFields)
+	} else {
+		fields.Bytes = deflateFields(nil, d)
 	}
-	return deflateFields(dst, d)
+	s.conn.socket.Deliver(d, func(dst []byte) []byte {
+		const blockHeadBytes = 5
+		size := uint16(len(s.opening))
+		dst = appendHeader(dst, deflatedFrame, blockHeadBytes+len(s.opening)+len(fields.Bytes))
+		dst = binary.LittleEndian.AppendUint16(append(dst, 0), size)
+		return append(binary.LittleEndian.AppendUint16(dst, ^size), s.opening...)
+	}, fields, nil)
 }
 
 type deflater struct {

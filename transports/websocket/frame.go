@@ -13,22 +13,23 @@ const (
 	closeFrame    = 0x88
 )
 
-// appendFrame appends a frame around the payload that encode appends. It
-// guesses at a header of four bytes, which suits nearly every message, and
-// moves the payload if that was wrong.
-func appendFrame(dst []byte, kind byte, encode func(dst []byte) []byte) []byte {
+// appendHeader appends the header of a frame whose payload has the given size.
+func appendHeader(dst []byte, kind byte, size int) []byte {
 	const twoByteLength, eightByteLength = 126, 127
-	start := len(dst)
-	dst = encode(append(dst, kind, twoByteLength, 0, 0))
-	switch size := len(dst) - start - 4; {
+	switch {
 	case size < twoByteLength:
-		dst[start+1] = byte(size)
-		return slices.Delete(dst, start+2, start+4)
+		return append(dst, kind, byte(size))
 	case size <= math.MaxUint16:
-		binary.BigEndian.PutUint16(dst[start+2:], uint16(size))
-		return dst
-	default:
-		dst[start+1] = eightByteLength
-		return slices.Replace(dst, start+2, start+4, binary.BigEndian.AppendUint64(nil, uint64(size))...)
+		return binary.BigEndian.AppendUint16(append(dst, kind, twoByteLength), uint16(size))
 	}
+	return binary.BigEndian.AppendUint64(append(dst, kind, eightByteLength), uint64(size))
+}
+
+// appendFrame appends a frame around the payload that encode appends.
+func appendFrame(dst []byte, kind byte, encode func(dst []byte) []byte) []byte {
+	const shortHeader = 2 // which suits most answers; any other moves the payload
+	var room [10]byte
+	start := len(dst)
+	dst = encode(append(dst, room[:shortHeader]...))
+	return slices.Replace(dst, start, start+shortHeader, appendHeader(room[:0], kind, len(dst)-start-shortHeader)...)
 }

@@ -22,8 +22,7 @@ var bursts = sync.Pool{New: func() any { return bytes.NewBuffer(make([]byte, 0, 
 // calls without owning a large buffer, and lets no frame follow a close frame.
 type socket struct {
 	*outbox.Conn
-	heard     atomic.Bool // bytes have arrived since the last ping
-	closeSent bool        // guarded by the outbox's lock
+	heard atomic.Bool // bytes have arrived since the last ping
 
 	// The reader's own.
 	more  bool          // the last read filled its buffer, so more is likely to be waiting
@@ -63,21 +62,12 @@ func (s *socket) readBurst(p []byte) (int, error) {
 
 // Write takes what gorilla sends: the handshake, and whole control frames.
 func (s *socket) Write(p []byte) (int, error) {
-	s.send(func(dst []byte) []byte {
-		s.closeSent = p[0] == closeFrame
-		return append(dst, p...)
-	})
+	if p[0] == closeFrame {
+		s.Seal(p)
+	} else {
+		_, _ = s.Conn.Write(p) // reading reports the end
+	}
 	return len(p), nil
-}
-
-// send queues the frame that encode appends.
-func (s *socket) send(encode func(dst []byte) []byte) {
-	s.Append(func(dst []byte) []byte {
-		if s.closeSent {
-			return dst
-		}
-		return encode(dst)
-	})
 }
 
 // hijacking returns a w whose Hijack method connects s and yields it.

@@ -49,14 +49,15 @@ func (s *subscription) Deliver(d *hub.Delivery) bool {
 	if !c.socket.HasRoom() {
 		return false
 	}
-	c.socket.send(func(dst []byte) []byte {
-		if c.compress && d.Size() >= minDeflateBytes {
-			return appendFrame(dst, deflatedFrame, func(dst []byte) []byte { return appendDeflated(dst, s.opening, d) })
-		}
-		return appendFrame(dst, textFrame, func(dst []byte) []byte {
-			return append(hubjson.AppendShared(append(dst, s.opening...), d), '}')
-		})
-	})
+	if c.compress && d.Size() >= minDeflateBytes {
+		s.deliverDeflated(d)
+		return true
+	}
+	var room [128]byte
+	fields, tail := hubjson.Shared(d), append(hubjson.AppendLease(room[:0], d), '}')
+	c.socket.Deliver(d, func(dst []byte) []byte {
+		return append(appendHeader(dst, textFrame, len(s.opening)+len(fields.Bytes)+len(tail)), s.opening...)
+	}, fields, tail)
 	return true
 }
 

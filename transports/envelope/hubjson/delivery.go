@@ -7,6 +7,7 @@ import (
 
 	"github.com/hubbub-mq/hubbub/hub"
 	"github.com/hubbub-mq/hubbub/transports/envelope"
+	"github.com/hubbub-mq/hubbub/transports/outbox"
 )
 
 // AppendDelivery appends d as an envelope.
@@ -16,13 +17,13 @@ func AppendDelivery(dst []byte, d *hub.Delivery) []byte {
 
 // AppendFields appends the fields of d's envelope, without braces.
 func AppendFields(dst []byte, d *hub.Delivery) []byte {
-	return appendLease(appendCommon(dst, d), d)
+	return AppendLease(appendCommon(dst, d), d)
 }
 
-// AppendShared is [AppendFields] for a [hub.Receiver]: it encodes the message
-// once, however many subscribers get it.
-func AppendShared(dst []byte, d *hub.Delivery) []byte {
-	return appendLease(append(dst, d.Shared(hub.EncodingJSON, appendCommon)...), d)
+// Shared returns the fields that all subscribers get, encoded once for them all. [AppendLease] adds the rest.
+func Shared(d *hub.Delivery) outbox.Piece {
+	fields, lasting := d.Shared(hub.EncodingJSON, appendCommon)
+	return outbox.Piece{Bytes: fields, Lasting: lasting}
 }
 
 // appendCommon appends what is the same for every subscriber.
@@ -37,8 +38,8 @@ func appendCommon(dst []byte, d *hub.Delivery) []byte {
 	return dst
 }
 
-// appendLease appends what a queue knows of the message.
-func appendLease(dst []byte, d *hub.Delivery) []byte {
+// AppendLease appends what a queue knows of the message.
+func AppendLease(dst []byte, d *hub.Delivery) []byte {
 	if !d.Receipt.IsZero() {
 		dst, _ = d.Receipt.AppendText(append(dst, `,"receipt":"`...))
 		dst = append(dst, '"')
