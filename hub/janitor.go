@@ -22,10 +22,10 @@ type janitor struct {
 	lastRound int64 // State.LogBytes after it
 	warned    time.Time
 
-	// The last survey that found nothing to carry. Surveys take a bounded share of the time.
+	// The last survey that found nothing to carry.
 	surveyed        mark
 	surveyedPressed bool
-	surveyWait      time.Time
+	surveyCost      cost
 
 	saved      mark // the newest checkpoint
 	savedBytes int64
@@ -105,7 +105,7 @@ func (j *janitor) tidy(ctx context.Context, quiet bool) (more bool, err error) {
 		j.warned = time.Now()
 		h.log.Warn("giving up history early, for lack of disk space or memory; see --max-store, --min-free and --max-state")
 	}
-	carried, err := j.carry(ctx, short > 0)
+	carried, err := j.carry(ctx, quiet, short > 0)
 	if err != nil {
 		return false, err
 	}

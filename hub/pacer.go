@@ -27,6 +27,8 @@ type pacer struct {
 	turn  time.Duration
 	seq   uint64
 	busy  time.Time // when a new message was last seen
+
+	rested time.Duration // in all
 }
 
 func (h *Hub) pacer(ctx context.Context, urgent bool) *pacer {
@@ -49,5 +51,6 @@ func (p *pacer) Rest() {
 	}
 	// A busy node lets the work resume late. A longer turn then keeps up its share.
 	p.began = time.Now()
+	p.rested += p.began.Sub(ended)
 	p.turn = min(max(p.began.Sub(ended)/restsPerTurn, shortestTurn), longestTurn)
 }

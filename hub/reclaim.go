@@ -44,14 +44,29 @@ func (j *janitor) trim(ctx context.Context, short int64) (trimmed bool, err erro
 	return true, h.commit(ctx, &state.Trim{Floor: raised})
 }
 
+// A cost is the time that some work took, and how much of it was spent resting.
+type cost struct {
+	started      time.Time
+	took, rested time.Duration
+}
+
+// paidAt returns when the work may be repeated, if it is to take a twentieth of the time.
+// Its rests count only under traffic, so that space comes back soon after that ends.
+func (c cost) paidAt(quiet bool) time.Time {
+	if quiet {
+		return c.started.Add(20 * (c.took - c.rested))
+	}
+	return c.started.Add(20 * c.took)
+}
+
 // carry copies forward what keeps the oldest frames from being purged, if that frees more than it copies.
-func (j *janitor) carry(ctx context.Context, pressed bool) (carried bool, err error) {
+func (j *janitor) carry(ctx context.Context, quiet, pressed bool) (carried bool, err error) {
 	h, started := j.hub, time.Now()
 	h.mu.RLock()
 	_, needed := h.state.Needs()
 	now, belowFloor := markOf(h.state), h.state.LogBytes()-h.state.HistoryBytes()-needed
 	h.mu.RUnlock()
-	if belowFloor <= 0 || now == j.surveyed && pressed == j.surveyedPressed || started.Before(j.surveyWait) && !pressed {
+	if belowFloor <= 0 || now == j.surveyed && pressed == j.surveyedPressed || !pressed && started.Before(j.surveyCost.paidAt(quiet)) {
 		return false, nil
 	}
 	policy := state.Policy{Gain: 1, MinBytes: worthReclaiming, StepBytes: min(maxCarryStep, h.reserve()/2)}
@@ -61,7 +76,7 @@ func (j *janitor) carry(ctx context.Context, pressed bool) (carried bool, err er
 	pace := h.pacer(ctx, pressed)
 	moves := freeze(h, func(s *state.State) *state.Survey { return s.Survey(pace) }).Plan(policy)
 	if len(moves) == 0 {
-		j.surveyed, j.surveyedPressed, j.surveyWait = now, pressed, time.Now().Add(20*time.Since(started))
+		j.surveyed, j.surveyedPressed, j.surveyCost = now, pressed, cost{started, time.Since(started), pace.rested}
 		return false, nil
 	}
 	r := reader{hub: h, glance: new(glance)}
