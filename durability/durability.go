@@ -41,7 +41,7 @@ type Store struct {
 	first     atomic.Uint64 // frames before it are known to be purged
 	usedBytes atomic.Int64  // as last measured
 
-	newestAtPurge atomic.Int64 // the log's newest block at the last gentle purge
+	newestAtPurge atomic.Int64 // the log's newest block at the last purge, if that was gentle
 
 	appending chan struct{} // held until the outcome of an append is known
 	sealed    []byte        // reused by the holder of appending

@@ -45,7 +45,7 @@ func writeUntilKilled(dir string) error {
 			}
 			kept, err := s.Checkpoints(ctx)
 			if err == nil {
-				err = s.Purge(ctx, kept[len(kept)-1].Needs, true)
+				err = s.Purge(ctx, kept[len(kept)-1].Needs, index%2 == 0)
 			}
 			if err != nil {
 				panic(err)

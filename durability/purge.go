@@ -27,7 +27,12 @@ func (s *Store) Purge(ctx context.Context, before uint64, eager bool) error {
 	if !eager {
 		return s.purgeGently(ctx, first, min(before, last))
 	}
-	for _, step := range s.purgeSteps(logStream, first, min(before, last)) {
+	s.newestAtPurge.Store(0) // a gentle one has nothing to make up for
+	return s.purgeInSteps(ctx, first, min(before, last))
+}
+
+func (s *Store) purgeInSteps(ctx context.Context, first, before uint64) error {
+	for _, step := range s.purgeSteps(logStream, first, before) {
 		if err := s.purgeBefore(ctx, step); err != nil {
 			return err
 		}

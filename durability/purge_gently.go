@@ -41,10 +41,7 @@ func (s *Store) purgeGently(ctx context.Context, first, before uint64) error {
 			defer shred(ctx, file)
 		}
 	}
-	if edge <= first {
-		return nil
-	}
-	return s.purgeBefore(ctx, edge)
+	return s.purgeInSteps(ctx, first, edge)
 }
 
 // warm brings a file into the page cache.

@@ -109,6 +109,19 @@ func TestPurgeGivesSpaceBackInBoundedSteps(t *testing.T) {
 	}
 }
 
+func TestGentlePurgeDoesNotMakeUpForAQuietTime(t *testing.T) {
+	t.Parallel()
+	s := open(t, t.TempDir())
+	appendFrames(t, s, 1, 4<<20) // one to a block
+	must(t, s.Purge(t.Context(), 1, false))
+	appendFrames(t, s, gentleBlocks+1, 4<<20)
+	must(t, s.Purge(t.Context(), 1, true))
+	must(t, s.Purge(t.Context(), 1000, false))
+	if first, _, err := s.Bounds(t.Context()); first != gentleBlocks+1 || err != nil {
+		t.Errorf("the purge dropped %d blocks at once, want %d: %v", first-1, gentleBlocks, err)
+	}
+}
+
 func TestDroppedAndUnfinishedCheckpointsGiveSpaceBack(t *testing.T) {
 	t.Parallel()
 	dir, large := t.TempDir(), storetest.Bytes(1, 20<<20)
