@@ -44,15 +44,20 @@ func (h *Hub) beat(ctx context.Context) error {
 	seen := map[string]sighting{}
 	var beats int
 	var audited uint64
-	for changed := h.Changed(); sleep(ctx, beatInterval, changed); {
+	// A change does not put off the next heartbeat, or a run of them would keep a dead node alive.
+	due := time.Now().Add(beatInterval)
+	for changed := h.Changed(); sleep(ctx, time.Until(due), changed); {
 		select {
 		case <-changed: // two frames tell whoever made the change that this node has applied it
 			changed = h.Changed()
 			_, _ = h.commit(ctx), h.commit(ctx)
-			continue
 		default:
 		}
-		if h.commit(ctx) != nil {
+		if time.Now().Before(due) {
+			continue
+		}
+		err := h.commit(ctx)
+		if due = time.Now().Add(beatInterval); err != nil {
 			clear(seen)
 			continue
 		}
@@ -106,7 +111,7 @@ func (h *Hub) awaitWillHolder(ctx context.Context, client string) {
 	holder := func(s *state.State) state.Node { return s.WillHolder(client) }
 	n := view(h, holder)
 	for n.Live && n.Name != h.config.Node && h.clock.now().Running-n.Seen <= state.SuspectAfter {
-		if !sleep(ctx, beatInterval/4, nil) || view(h, holder) != n {
+		if !sleep(ctx, beatInterval/4, nil) || view(h, holder) != n || h.gatherer.refusing() != nil {
 			return
 		}
 	}

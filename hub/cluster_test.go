@@ -182,3 +182,28 @@ func setDown(links *[3]link, down bool) {
 		links[i].down.Store(down)
 	}
 }
+
+func TestDeadNodeIsGivenUpWhileSettingsKeepChanging(t *testing.T) {
+	clusterStory(t, func(a, _, _ *rig, links *[3]link) {
+		links[2].down.Store(true)
+		for i := range 20 {
+			go func() { _, _ = a.PutQueue(a.t.Context(), fmt.Sprint("q", i), hub.QueueSettings{}, nil) }()
+			a.pass(time.Second / 2)
+		}
+		same(a, "live", a.hub.Nodes()[2].Live, false)
+	})
+}
+
+// Time stands still in an outage, so the node that holds the will never turns suspect.
+func TestDeviceThatMovesInAnOutageIsRefusedAndNotLeftWaiting(t *testing.T) {
+	clusterStory(t, func(a, b, _ *rig, links *[3]link) {
+		a.device(hub.SessionOptions{ClientID: "d", Will: new(msg("gone", "d"))})
+		synctest.Wait()
+		setDown(links, true)
+		ctx, cancel := context.WithTimeout(b.t.Context(), time.Minute)
+		defer cancel()
+		_, err := b.OpenSession(ctx, hub.SessionOptions{ClientID: "d"}, b.inbox())
+		b.fails(err, code.Unavailable)
+		b.ok(ctx.Err())
+	})
+}
