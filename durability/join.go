@@ -25,7 +25,8 @@ func (s *Store) join(ctx context.Context, e *engine, found *inspection) error {
 	s.config.Logger.Info("joining the cluster", "node", s.config.Cluster.Node, "peers", s.config.Cluster.Peers)
 	plan := streamPlan{replicas: len(s.config.Cluster.Peers), epoch: newEpoch()}
 	waiting := time.AfterFunc(joinReportEvery, func() {
-		s.config.Logger.Warn("still waiting for the cluster: a majority of its nodes must be running, and all of them the first time")
+		s.config.Logger.Warn("still waiting for the cluster: a majority of its nodes must be running, and all of them the first time, " +
+			"with the same --cluster-secret and certificates")
 	})
 	defer waiting.Stop()
 	// A node that has held the log must never begin an empty one in its place.
@@ -49,11 +50,12 @@ func (s *Store) join(ctx context.Context, e *engine, found *inspection) error {
 	return s.listenForFrames(e)
 }
 
-// awaitLog waits until the log has a leader, creating it if it may and must.
+// awaitLog waits until the log has a leader that frames can reach, creating it if it may and must.
 func (e *engine) awaitLog(ctx context.Context, plan streamPlan, mayCreate bool) (*server.StreamInfo, error) {
 	for e.ctx.Err() == nil {
 		info, err := e.info(ctx, logStream)
-		if err == nil {
+		// The answer comes by the system's route, and can be ahead of the one that frames take.
+		if err == nil && e.server.GlobalAccount().SubscriptionInterest(frameSubject) {
 			return info, nil
 		}
 		if mayCreate && isAPIError(err, server.JSStreamNotFoundErr) {
@@ -62,7 +64,7 @@ func (e *engine) awaitLog(ctx context.Context, plan streamPlan, mayCreate bool) 
 				continue
 			}
 		}
-		if !e.clustered {
+		if err != nil && !e.clustered {
 			return nil, err
 		}
 		if !pause(ctx, joinPause) {
