@@ -22,14 +22,16 @@ const (
 type NodeInfo struct {
 	Name         string
 	Live, OnDuty bool
-	Silent       time.Duration // since its last frame
 }
 
-// Nodes lists every node that has ever been part of the hub, by name.
+// Nodes lists the nodes by name. A cluster leaves out the single node that it was
+// converted from, and a single node the cluster whose backup it has.
 func (h *Hub) Nodes() (infos []NodeInfo) {
-	now, dutyTaken := h.clock.now(), false
+	dutyTaken := false
 	for _, n := range view(h, (*state.State).Nodes) {
-		infos = append(infos, NodeInfo{n.Name, n.Live, n.Live && !dutyTaken, max(now.Running-n.Seen, 0)})
+		if clustered := n.Lead > 0; clustered == h.clustered() {
+			infos = append(infos, NodeInfo{n.Name, n.Live, n.Live && !dutyTaken})
+		}
 		dutyTaken = dutyTaken || n.Live
 	}
 	return infos

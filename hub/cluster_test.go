@@ -207,3 +207,15 @@ func TestDeviceThatMovesInAnOutageIsRefusedAndNotLeftWaiting(t *testing.T) {
 		b.ok(ctx.Err())
 	})
 }
+
+func TestNodesFromBeforeAConversionAreNotListedAsDown(t *testing.T) {
+	story(t, func(r *rig) {
+		alone := r.hub.Nodes()
+		r.tweaks = append(r.tweaks, func(c *hub.Config) { c.Node, c.Peers = "a", memory.NewPeers().Join() })
+		r.restart()
+		same(r, "converted", fmt.Sprint(r.hub.Nodes()), fmt.Sprint([]hub.NodeInfo{{Name: "a", Live: true, OnDuty: true}}))
+		r.tweaks = nil
+		r.restart()
+		same(r, "restored", fmt.Sprint(r.hub.Nodes()), fmt.Sprint(alone))
+	})
+}
