@@ -85,12 +85,10 @@ func appendID(dst []byte, chosen string, birth Cursor) []byte {
 func (d *Delivery) Clone() *Delivery {
 	clone := *d
 	clone.live, clone.MQTT.SubscriptionIDs = nil, slices.Clone(d.MQTT.SubscriptionIDs)
-	if d.Cursor.IsZero() { // a stored one shares its frame, which never changes; this one, the publisher's buffer
-		w := codec.Writer(make([]byte, 0, d.Size()+64))
-		clone.Code(&w)
-		r := codec.Reader(w.Buffer())
-		clone.Code(&r)
-	}
+	w := codec.Writer(make([]byte, 0, d.Size()+64)) // or it would keep its whole frame, or the publisher's buffer
+	clone.Code(&w)
+	r := codec.Reader(w.Buffer())
+	clone.Code(&r)
 	return &clone
 }
 

@@ -35,7 +35,7 @@ func (sim *simulation) checkInvariants(s *State) {
 		sim.require(k.turn != nil || k.held.Len() >= k.credit, "consumer %d has credit and no turn", k.id)
 	}
 	steady += len(s.retainedBySeq)
-	size := func(ts timers) int { return len(slices.Collect(ts.all)) }
+	size := func(ts *timers) int { return len(slices.Collect(ts.all)) }
 	sim.require(size(s.runningTimers) == running && size(s.steadyTimers) == steady && size(s.wakeTimers) == s.delayed.Len(),
 		"timers: %d running for %d, %d steady for %d", size(s.runningTimers), running, size(s.steadyTimers), steady)
 	sim.require(s.pinned.Len() == s.retained.Len()+s.delayed.Len(), "pinned is not the retained and the delayed")

@@ -67,9 +67,9 @@ type derived struct {
 	takers        map[string]int    // sessions subscribed to each shared or named queue
 	queueRoutes   topic.Index[*route]
 	sessionRoutes topic.Index[*route]
-	runningTimers timers
-	steadyTimers  timers
-	wakeTimers    timers
+	runningTimers *timers
+	steadyTimers  *timers
+	wakeTimers    *timers
 }
 
 // scratch lives for one frame, and is kept only to save allocations.

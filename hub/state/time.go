@@ -47,7 +47,7 @@ func (s *State) advance(to Time) {
 	s.fireDue(s.steadyTimers, s.now.Steady)
 }
 
-func (s *State) fireDue(set timers, now time.Duration) {
+func (s *State) fireDue(set *timers, now time.Duration) {
 	for n := 0; n < maxTimersPerFrame && set.until(now) <= 0; n++ {
 		switch t := set.pop(); t.kind {
 		case leaseEnds:
