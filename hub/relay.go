@@ -167,5 +167,10 @@ func (h *Hub) Seal(text string) string { return h.derive("seal", text) }
 // Parts returns the store's epoch, and the place in its order.
 func (c Cursor) Parts() (epoch, seq uint64) { return c.epoch, c.seq }
 
-// Expired reports whether the message's ttl passed after it was leased.
+// Reprieved reports whether a leased message's own ttl no longer applies, as it was redriven.
+func (c *Conn) Reprieved(r Receipt) bool {
+	return view(c.hub, func(s *state.State) bool { return s.Reprieved(r.lease) })
+}
+
+// Expired reports whether the message's own ttl has passed.
 func (d *Delivery) Expired() bool { return d.expired }

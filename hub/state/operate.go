@@ -194,6 +194,16 @@ func (s *State) QueueName(r Receipt) string {
 	return ""
 }
 
+// Reprieved reports whether a receipt's queue owes its message with no ttl, as it does after a redrive.
+func (s *State) Reprieved(r Receipt) bool {
+	q := s.queueByID[uint64(r.Queue)]
+	if q == nil || !q.owed.Has(r.Seq) {
+		return false
+	}
+	t, _ := q.traits.Get(r.Seq)
+	return t.expires == 0
+}
+
 // Owed is one message of a queue.
 type Owed struct {
 	Seq      uint64

@@ -119,6 +119,21 @@ func TestRefusedMessagesAreParkedAndCrossWhenRedriven(t *testing.T) {
 	cloud.want("all", "mine/json 2", "mine/a 4")
 }
 
+func TestAMessageThatExpiredInAnOutageCrossesWhenRedriven(t *testing.T) {
+	edge, cloud := pair(t)
+	line, address := cloud.uplink()
+	line.Cut()
+	edge.put(address, `"out":["#"]`)
+	edge.publish(message.Message{Topic: "a", Body: []byte("late"), TTL: time.Millisecond})
+	edge.await("it has expired", func(b bridge.Description) bool { return b.Dead == 1 })
+	must(edge.admin.Redrive(t.Context(), "bridge:up:dead", nil))
+	edge.send("a", "next")
+	line.Mend()
+	if got := cloud.want("all", "a late", "a next")[0]; got.TTL != 0 {
+		t.Errorf("it has a ttl of %s", got.TTL)
+	}
+}
+
 func TestAMessageTooLargeForTheOtherHubBlocksNothing(t *testing.T) {
 	t.Parallel()
 	cloud, edge := newSite(t, func(c *hub.Config) { c.Limits.BodyBytes = 10 }), newSite(t)
@@ -220,7 +235,7 @@ func TestALeaseHeldByHandHoldsUpNothing(t *testing.T) {
 	line.Cut()
 	edge.put(address, `"out":["#"]`)
 	edge.send("held", "late")
-	held := must(edge.admin.Receive(t.Context(), "bridge:up", hub.ReceiveOptions{}))[0]
+	held := must(edge.admin.Receive(t.Context(), "bridge:up", hub.ReceiveOptions{Lease: time.Hour}))[0]
 	line.Mend()
 	before := edge.awaitState(link.Connected)
 	const commits = 70 // more messages than a position may hold

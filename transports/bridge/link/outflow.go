@@ -164,7 +164,7 @@ func (o *Outflow) stamp(p *Parcel, far string, now time.Time) error {
 		return ErrSeen
 	}
 	if !p.expires.IsZero() {
-		if p.TTL = p.expires.Sub(now); p.TTL <= 0 {
+		if p.TTL = max(p.expires.Sub(now), 0); p.TTL == 0 && !o.conn.Reprieved(p.receipt) {
 			return errExpired
 		}
 	}
