@@ -174,7 +174,8 @@ func (h *Hub) hearPeers(ctx context.Context) error {
 		}
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		for l.seq < m.after && ctx.Err() == nil { // it must not overtake its connection's stored messages
+		// It must not overtake its connection's stored messages, nor a revocation.
+		for (l.seq < m.after || h.standing.lapsed()) && ctx.Err() == nil {
 			delivered := l.delivered.next()
 			l.mu.Unlock()
 			sleep(ctx, beatInterval, delivered)

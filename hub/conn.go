@@ -73,7 +73,7 @@ func (h *Hub) Connect(options ConnOptions) (*Conn, error) {
 		return nil, h.counters.refused(err)
 	}
 	// Only now, so that whatever ends all connections, or a key's, cannot miss this one.
-	err := cmp.Or(h.gatherer.refusing(), c.checkCurrent(options.Identity))
+	err := cmp.Or(c.awaitStanding(), h.gatherer.refusing(), c.checkCurrent(options.Identity))
 	if err == nil && h.leaving.Load() {
 		err = errStopping
 	}

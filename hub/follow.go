@@ -56,7 +56,9 @@ func (h *Hub) deliver(index uint64, out *state.Outcome) {
 	var waiters []waiter
 	if f := h.gatherer.claim(out.Header); f != nil {
 		f.landed <- true // the next frame can go to disk while this one is delivered
-		waiters = f.waiters
+		if waiters = f.waiters; h.clustered() {
+			h.standing.renew(f.since)
+		}
 		defer h.gatherer.finish(waiters)
 	}
 	if out.Bodies.Len() > 0 {

@@ -42,6 +42,7 @@ type Hub struct {
 	state *state.State
 
 	clock    clock
+	standing standing
 	gatherer gatherer
 	live     live
 	cache    frameCache

@@ -87,7 +87,7 @@ func (c *Conn) publish(m *message.Message, packetID uint16, done func(Published,
 
 	// A volatile message must not overtake its connection's earlier ones, so it
 	// rides behind them. A steady stream would ride for ever, and waits once instead.
-	if c.answered.Load() < c.submitted.Load() && c.riding.Add(1) <= maxRiding {
+	if c.answered.Load() < c.submitted.Load() && c.riding.Add(1) <= maxRiding || c.hub.standing.lapsed() {
 		p.Transient = true
 		c.submit(patiently, w, p)
 		return

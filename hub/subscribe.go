@@ -33,7 +33,7 @@ type Subscription struct {
 
 // Subscribe adds a subscription, which delivers nothing until it is started.
 func (c *Conn) Subscribe(o SubscribeOptions, r Receiver) (*Subscription, error) {
-	if err := c.checkFilters(o.Filters); err != nil {
+	if err := cmp.Or(c.awaitStanding(), c.checkFilters(o.Filters)); err != nil {
 		return nil, err
 	}
 	presence, err := c.presence(o)
@@ -141,7 +141,7 @@ func (c *Conn) presenceName(chosen string) string {
 
 // Presence lists who is on a topic, by name.
 func (c *Conn) Presence(name string) ([]Member, error) {
-	if err := cmp.Or(topic.CheckName(name), c.checkFilter(c.Identity(), name)); err != nil {
+	if err := cmp.Or(c.awaitStanding(), topic.CheckName(name), c.checkFilter(c.Identity(), name)); err != nil {
 		return nil, err
 	}
 	return view(c.hub, func(s *state.State) []Member { return s.Members(name) }), nil

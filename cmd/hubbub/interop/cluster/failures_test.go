@@ -65,6 +65,10 @@ func TestNodeCutOffAcknowledgesNothingTurnsUnreadyAndClosesItsClients(t *testing
 	}
 	var before entry
 	majority.Must(http.MethodPost, "/v1/topics/other", "", &before)
+	var key struct{ Secret string }
+	majority.Must(http.MethodPut, "/v1/keys/guest", `{"subscribe":["news"]}`, &key)
+	guest := alone
+	guest.Token = key.Secret
 
 	c.isolate(leader)
 	var meanwhile sync.WaitGroup
@@ -75,6 +79,14 @@ func TestNodeCutOffAcknowledgesNothingTurnsUnreadyAndClosesItsClients(t *testing
 		}
 	})
 	majority.Must(http.MethodPost, "/v1/topics/news", "missed", nil)
+	majority.Must(http.MethodDelete, "/v1/keys/guest", "", nil)
+	for _, protocol := range hubbubtest.Protocols {
+		meanwhile.Go(func() {
+			if peer, err := guest.Dial(protocol); err == nil && peer.Subscribe("news") == nil {
+				t.Errorf("%s: a revoked key was let in", protocol)
+			}
+		})
+	}
 	hubbubtest.Eventually(t, "it is unready", func() bool { return !c.ready(leader) })
 	for _, client := range clients {
 		client.WantEnded()
