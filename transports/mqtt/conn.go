@@ -47,6 +47,7 @@ type conn struct {
 	outbound outbound
 
 	// These belong to the reading goroutine.
+	packets     *wire.Reader
 	silence     time.Duration // how long the client may send nothing; 0 is forever
 	deadlineSet time.Time
 	flooded     bool // the last read was a large one
@@ -73,16 +74,34 @@ func newConn(s *Server, socket net.Conn) *conn {
 }
 
 func (c *conn) run() {
-	packets := wire.NewReader(c)
-	err := c.handshake(packets)
-	for err == nil && !c.ended.Load() {
-		var f wire.Frame
-		if f, err = packets.Next(c.server.config.MaxPacketBytes); err == nil && !c.ended.Load() {
+	c.packets = wire.NewReader(c)
+	c.carryOn(c.handshake(c.packets))
+}
+
+// carryOn ends the connection after an error, or else reads on in a new goroutine.
+// A stack that has grown stays twice as large as an idle client's needs to be.
+func (c *conn) carryOn(err error) {
+	if err != nil || c.ended.Load() {
+		c.end(err)
+		c.leave()
+		return
+	}
+	c.moveDeadline()
+	c.server.running.Go(c.read)
+}
+
+// read handles packets up to one that a pause is likely to follow.
+func (c *conn) read() {
+	for {
+		f, err := c.packets.Next(c.server.config.MaxPacketBytes)
+		if err == nil && !c.ended.Load() {
 			err = c.handle(f)
 		}
+		if err != nil || c.ended.Load() || f.Type == wire.SUBSCRIBE || f.Type == wire.PINGREQ {
+			c.carryOn(err)
+			return
+		}
 	}
-	c.end(err)
-	c.leave()
 }
 
 func (c *conn) handle(f wire.Frame) error {
@@ -151,16 +170,20 @@ func (c *conn) Read(p []byte) (int, error) {
 		}
 		c.unreadAnswerBytes.Store(0)
 	}
-	if c.silence > 0 && time.Since(c.deadlineSet) > keepAliveSlack {
-		c.deadlineSet = time.Now()
-		_ = c.out.SetReadDeadline(c.deadlineSet.Add(c.silence + keepAliveSlack)) // or else reading fails
-	}
+	c.moveDeadline()
 	n, err := c.out.Read(p)
 	c.flooded, c.drained, c.woken = n > wire.FloodBytes/2, n < len(p), c.drained
 	if err != nil {
 		err = c.readError(err)
 	}
 	return n, err
+}
+
+func (c *conn) moveDeadline() {
+	if c.silence > 0 && time.Since(c.deadlineSet) > keepAliveSlack {
+		c.deadlineSet = time.Now()
+		_ = c.out.SetReadDeadline(c.deadlineSet.Add(c.silence + keepAliveSlack)) // or else reading fails
+	}
 }
 
 func (c *conn) readError(err error) error {
@@ -237,6 +260,7 @@ func (c *conn) leave() {
 		c.warn("closed an MQTT connection", cause)
 	}
 	_ = c.out.Close()
+	c.server.forget(c)
 }
 
 func (c *conn) warn(text string, cause error) {

@@ -131,12 +131,13 @@ func (s *Server) start(socket net.Conn) {
 	defer s.mu.Unlock()
 	c := newConn(s, socket)
 	s.conns[c] = struct{}{}
-	s.running.Go(func() {
-		c.run()
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.conns, c)
-	})
+	s.running.Go(c.run)
+}
+
+func (s *Server) forget(c *conn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.conns, c)
 }
 
 // credentials returns what the connection itself proves. Its TLS handshake must be over.
