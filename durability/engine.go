@@ -12,6 +12,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+	"golang.org/x/time/rate"
 
 	"github.com/hubbub-mq/hubbub/durability/internal/blockfile"
 )
@@ -78,7 +79,7 @@ func startEngine(ctx context.Context, options *server.Options, logger *slog.Logg
 	dir := directory(options.StoreDir)
 	e.files = map[stream]*blockfile.Reader{logStream: {Stream: dir.files(logStream)}, checkpointStream: {Stream: dir.files(checkpointStream)}}
 	e.ctx, e.fail = context.WithCancelCause(context.WithoutCancel(ctx))
-	srv.SetLogger(serverLog{logger, e.fail}, false, false)
+	srv.SetLogger(serverLog{logger, e.fail, rate.NewLimiter(rate.Every(time.Second), 20)}, false, false)
 	srv.Start()
 	for err == nil && !srv.ReadyForConnections(100*time.Millisecond) {
 		err = errors.Join(ctx.Err(), context.Cause(e.ctx))
@@ -144,6 +145,7 @@ func (e *engine) usedBytes() (int64, bool) {
 type serverLog struct {
 	logger *slog.Logger
 	fail   context.CancelCauseFunc
+	warn   *rate.Limiter // a route that is turned away complains twenty times a second
 }
 
 func (l serverLog) log(level slog.Level, format string, args []any) string {
@@ -158,7 +160,11 @@ func (l serverLog) Noticef(format string, args ...any) { l.log(slog.LevelDebug, 
 func (l serverLog) Warnf(format string, args ...any)   { l.log(slog.LevelDebug, format, args) }
 
 func (l serverLog) Errorf(format string, args ...any) {
-	if text := l.log(slog.LevelWarn, format, args); strings.Contains(strings.ToLower(text), "critical write error") {
+	level := slog.LevelDebug
+	if l.warn.Allow() {
+		level = slog.LevelWarn
+	}
+	if text := l.log(level, format, args); strings.Contains(strings.ToLower(text), "critical write error") {
 		l.fail(errors.New(text))
 	}
 }

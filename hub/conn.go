@@ -24,6 +24,8 @@ type ConnOptions struct {
 	OnClose func(error)
 	// Internal marks a part of the hub itself, which may publish the hub's events and counts against no limit.
 	Internal bool
+	// ReadsOnly marks one request that changes nothing. An admin may make it of a node that cannot commit, to see why.
+	ReadsOnly bool
 }
 
 // requestProtocol is the one whose connections last for one request.
@@ -53,6 +55,7 @@ type Conn struct {
 	ctx    context.Context // ends with the connection
 	cancel context.CancelCauseFunc
 
+	clientID    string // of its session, if it has one
 	replyOnce   sync.Once
 	replyPrefix string
 
@@ -73,7 +76,11 @@ func (h *Hub) Connect(options ConnOptions) (*Conn, error) {
 		return nil, h.counters.refused(err)
 	}
 	// Only now, so that whatever ends all connections, or a key's, cannot miss this one.
-	err := cmp.Or(c.awaitStanding(), h.gatherer.refusing(), c.checkCurrent(options.Identity))
+	var err error
+	if !options.ReadsOnly || !irrevocable(options.Identity) {
+		err = cmp.Or(c.awaitStanding(), h.gatherer.refusing())
+	}
+	err = cmp.Or(err, c.checkCurrent(options.Identity))
 	if err == nil && h.leaving.Load() {
 		err = errStopping
 	}
@@ -146,7 +153,13 @@ func (c *Conn) Reauthenticate(id *access.Identity) error {
 // ReplyPrefix starts the reply addresses that this client alone may listen on.
 // For an MQTT session it is the same on every connection.
 func (c *Conn) ReplyPrefix() string {
-	c.replyOnce.Do(func() { c.replyPrefix = replyPrefix + rand.Text() + "/" })
+	c.replyOnce.Do(func() {
+		if c.clientID == "" {
+			c.replyPrefix = replyPrefix + rand.Text() + "/"
+		} else {
+			c.replyPrefix = replyPrefix + c.hub.derive("reply", c.Identity().Name, c.clientID) + "/"
+		}
+	})
 	return c.replyPrefix
 }
 

@@ -85,6 +85,11 @@ func TestNodeThatCannotCommitSaysSoClosesItsClientsAndRecovers(t *testing.T) {
 		r.pass(time.Minute)
 		r.fails(closed, code.Unavailable)
 		same(r, "ready", r.hub.Ready(), false)
+		_, err = r.hub.Connect(hub.ConnOptions{Identity: access.Local()})
+		r.fails(err, code.Unavailable)
+		monitor, err := r.hub.Connect(hub.ConnOptions{Identity: access.Local(), ReadsOnly: true})
+		r.ok(err)
+		monitor.Close()
 
 		l.down.Store(false)
 		r.pass(time.Second)

@@ -3,6 +3,7 @@ package hub
 import (
 	"cmp"
 	"context"
+	"math"
 	"regexp"
 	"slices"
 	"time"
@@ -54,6 +55,8 @@ func (c *Conn) checkSettings(s *QueueSettings) error {
 		return code.BadRequest.Errorf("ttl must be positive and under 140 years; leave it out to keep messages")
 	case s.MaxMessages < 0 || s.DropOldest && s.MaxMessages == 0:
 		return code.BadRequest.Errorf("max_messages must be above zero, and overflow needs it")
+	case s.MaxMessages > math.MaxInt32: // so that a store opens on a 32-bit machine too
+		return code.BadRequest.Errorf("max_messages may be at most %d; leave it out for no limit", math.MaxInt32)
 	case s.Where != "" && len(s.Topics) == 0:
 		return code.BadRequest.Errorf("where filters the messages of topics, and this queue has none; add topics")
 	}

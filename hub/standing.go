@@ -3,6 +3,8 @@ package hub
 import (
 	"sync/atomic"
 	"time"
+
+	"github.com/hubbub-mq/hubbub/hub/access"
 )
 
 // standingLasts is a heartbeat less than the others need to give a node up.
@@ -30,8 +32,10 @@ func (s *standing) lapsed() bool {
 // An admin who has no key to be revoked need not wait, and so can see what is wrong with the node.
 func (c *Conn) awaitStanding() error {
 	h, id := c.hub, c.Identity()
-	if h.standing.lapsed() && (!id.Admin || id.Key != "") && h.commit(h.ctx) != nil {
+	if h.standing.lapsed() && !irrevocable(id) && h.commit(h.ctx) != nil {
 		return errCannotCommit
 	}
 	return c.err()
 }
+
+func irrevocable(id *access.Identity) bool { return id.Admin && id.Key == "" }

@@ -69,7 +69,7 @@ func NewRouter(config Config) *Router {
 // [http.ServeMux]. It refuses query parameters other than those named.
 func (rt *Router) Handle(pattern string, handle HandlerFunc, params ...string) {
 	rt.Identified(pattern, func(w http.ResponseWriter, r *http.Request, id *access.Identity) error {
-		c, err := rt.config.Hub.Connect(hub.ConnOptions{Identity: id, Protocol: "http", RemoteAddr: r.RemoteAddr})
+		c, err := rt.config.Hub.Connect(hub.ConnOptions{Identity: id, Protocol: "http", RemoteAddr: r.RemoteAddr, ReadsOnly: r.Method == http.MethodGet})
 		if err != nil {
 			return err
 		}

@@ -13,17 +13,21 @@ import (
 var threeNodes = Setup{Private: true, Cluster: true}
 
 var clusterRows = []Row{
-	{
-		Name: "cluster-queue", About: "the work queue on three nodes that fsync, with the clients spread over them", Setup: threeNodes,
-		Entrants: []Entrant{
-			{Hubbub, "HTTP", overHTTPQueue},
-			{NATSFsync, "JetStream, 3 replicas", rate(jetStream{}.protocol(), workQueue)},
-		},
-	},
+	clusterQueue("cluster-queue", "three nodes that fsync, each with the clients of the work-queue row", 3),
+	clusterQueue("cluster-queue-few", "the same with those eight clients spread over the nodes", 1),
 	{
 		Name: "failover", About: "the longest that a publish at another node waits when the leader goes", Setup: threeNodes,
 		Entrants: []Entrant{{Hubbub, "HTTP", failover}},
 	},
+}
+
+func clusterQueue(name, about string, times int) Row {
+	s := workQueue
+	s.publishers, s.subscribers = times*s.publishers, times*s.subscribers
+	return Row{Name: name, About: about, Setup: threeNodes, Entrants: []Entrant{
+		{Hubbub, "HTTP", rate(queue{batch: batchSize}.protocol(), s)},
+		{NATSFsync, "JetStream, 3 replicas", rate(jetStream{}.protocol(), s)},
+	}}
 }
 
 func failover(t *trial) error {
