@@ -91,7 +91,7 @@ func (j *janitor) tidy(ctx context.Context, quiet bool) (more bool, err error) {
 		return false, err
 	}
 	short := h.comfort(room) - room
-	if h.stateIsTight(h.quota.stateBytes.Load()) && h.stateIsTight(view(h, (*state.State).Counts).Bytes) {
+	if h.stateIsTight(h.quota.stateBytes.Load()) && h.stateIsTight(h.pacer(ctx, true).counts().Bytes) {
 		short = max(short, 1)
 		if view(h, func(s *state.State) bool { return s.HasStaleIDs(h.clock.now()) }) {
 			h.note() // ids are forgotten only by a frame, and refused publishes make none

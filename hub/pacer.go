@@ -54,3 +54,7 @@ func (p *pacer) Rest() {
 	p.rested += p.began.Sub(ended)
 	p.turn = min(max(p.began.Sub(ended)/restsPerTurn, shortestTurn), longestTurn)
 }
+
+func (p *pacer) counts() state.Counts {
+	return view(p.hub, func(s *state.State) *state.State { return s }).Counts(p)
+}

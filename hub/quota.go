@@ -102,10 +102,10 @@ func (h *Hub) measure(ctx context.Context) error {
 			room, full = h.awaitRoom(ctx)
 		}
 		if now := view(h, markOf); now != counted && !time.Now().Before(nextCount) {
-			started := time.Now()
+			started, pace := time.Now(), h.pacer(ctx, q.room.Load() <= 0)
 			counted = now
-			q.stateBytes.Store(view(h, (*state.State).Counts).Bytes)
-			nextCount = time.Now().Add(200 * time.Since(started)) // counting holds up Apply
+			q.stateBytes.Store(pace.counts().Bytes)
+			nextCount = time.Now().Add(200 * (time.Since(started) - pace.rested))
 		}
 		if full == nil {
 			full = h.fullness(room)
@@ -167,7 +167,7 @@ func largest(s *state.State) string {
 		messages int
 	}
 	client, owed := s.FullestSession()
-	holders := []holder{{fmt.Sprintf("session %.100q", client), owed}, {"the retained values", s.Counts().Retained}}
+	holders := []holder{{fmt.Sprintf("session %.100q", client), owed}, {"the retained values", s.RetainedCount()}}
 	for _, q := range s.Queues() {
 		holders = append(holders, holder{"queue " + q.Name, q.Ready + q.Leased + q.Delayed},
 			holder{"queue " + q.Name + state.DeadSuffix, q.Dead}, holder{"queue " + q.Name + state.InvalidSuffix, q.Invalid})

@@ -68,7 +68,7 @@ func (c *counters) refused(err error) error {
 
 // Stats takes time in proportion to the number of queues and sessions.
 func (h *Hub) Stats() Stats {
-	counts, space := view(h, (*state.State).Counts), h.counters.space.Load()
+	counts, space := h.pacer(h.ctx, false).counts(), h.counters.space.Load()
 	stats := Stats{
 		Protocols: map[string]Traffic{},
 		Dropped: map[string]uint64{

@@ -136,33 +136,6 @@ type Drops struct {
 	Damaged      uint64 // not by a rule: a repair found their frames lost
 }
 
-// Counts is the size of the state.
-type Counts struct {
-	Sessions, Online, Retained, Delayed, OwedToSessions int
-	Dropped                                             Drops
-	// Bytes estimates the memory that the state holds.
-	Bytes int64
-}
-
-// Counts takes time in proportion to the number of queues and sessions.
-func (s *State) Counts() Counts {
-	c := Counts{
-		Sessions: s.sessions.Len(), Online: len(s.online), Retained: s.retained.Len(),
-		Delayed: s.delayed.Len(), Dropped: s.dropped,
-	}
-	bytes := s.history.Bytes() + (runBytes+100)*s.extents.runs.Len() + 100*(s.sizes.Len()+s.ids.len()+s.winners.len()) +
-		150*(s.retained.Len()+s.delayed.Len()) + s.retainedBytes + 1000*s.members.Len()
-	for _, q := range s.queueByID {
-		if sess := q.session; sess != nil {
-			bytes += len(sess.client) + len(sess.will) + sess.filterBytes
-			c.OwedToSessions += q.owed.Len()
-		}
-		bytes += 1200 + 2*q.owed.Len() + 120*(q.traits.Len()+q.tries.len()+q.notes.Len())
-	}
-	c.Bytes = int64(bytes)
-	return c
-}
-
 func (s *State) newID() uint64 {
 	s.lastID++
 	return s.lastID
