@@ -94,6 +94,7 @@ func (d *Delivery) Clone() *Delivery {
 
 // Defer runs f once the hub has offered the rest of the frame that d is in. A
 // transport starts writing then, so that each client gets it all in one system call.
+// Outside a frame, and for leases, which come last and all together, it runs f at once.
 func (d *Delivery) Defer(f func()) {
 	if l := d.live; l != nil && l.inFrame {
 		l.deferred = append(l.deferred, f)

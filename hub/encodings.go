@@ -31,8 +31,8 @@ type encodings struct {
 // Shared returns what encode appends, calling it once for all subscribers to the
 // message. It must therefore depend on Message, Cursor and Retained alone.
 //
-// If lasting, the bytes never change, and keep up to 64 KiB of others alive.
-// Otherwise they are valid only as long as d.
+// If lasting, the bytes never change, and keep alive 64 KiB or about the message's
+// size, whichever is more. Otherwise they are valid only as long as d.
 func (d *Delivery) Shared(e Encoding, encode func(dst []byte, d *Delivery) []byte) (shared []byte, lasting bool) {
 	if d.live == nil {
 		return encode(nil, d), true
@@ -56,6 +56,9 @@ func (all *encodings) make(e Encoding, d *Delivery, encode func([]byte, *Deliver
 	}
 	all.made[e] = encode(all.sheets[e], d)
 	all.sheets[e] = all.made[e][len(all.made[e]):]
+	if cap(all.made[e]) > sheetBytes {
+		all.sheets[e] = nil // a small piece in what is left would keep all of it alive
+	}
 }
 
 // share readies d to be offered to some receivers.

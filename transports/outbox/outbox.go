@@ -1,8 +1,8 @@
 // Package outbox is the coalescing, bounded writer behind every connection.
 //
-// Writing to a [Conn] only copies, so the hub never waits for a peer. What
-// gathers while one system call is under way leaves in the next. An idle Conn
-// has no buffer and no goroutine.
+// Writing to a [Conn] only copies the bytes, or borrows a [Piece], so the hub
+// never waits for a peer. What gathers while one system call is under way leaves
+// in the next. An idle Conn has no buffer and no goroutine.
 package outbox
 
 import (

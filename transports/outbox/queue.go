@@ -60,6 +60,8 @@ type queue struct {
 	// The pieces that were last lent one after another, and lie so in memory.
 	runBytes int
 	runEnd   *byte
+
+	borrowed int // loans taken since the queue was last empty
 }
 
 func (q *queue) empty() bool { return q.head == nil }
@@ -88,6 +90,10 @@ func (q *queue) push(from *sync.Pool) {
 // A piece is borrowed if it is this large, or continues a run of this many bytes. Less is quicker to copy.
 const loanBytes, loanRunBytes = 4 << 10, 768
 
+// maxRunLoans is how many loans a queue may hold and still borrow a run. A short run can keep
+// a hundred times its size alive, which for a stalled peer would add up to tens of megabytes.
+const maxRunLoans = 32
+
 // lend is write for bytes that never change.
 func (q *queue) lend(p []byte) {
 	if len(p) == 0 {
@@ -99,9 +105,10 @@ func (q *queue) lend(p []byte) {
 	switch k := q.tail; {
 	case q.runBytes > 0 && k != nil && k.pool == loans: // which so holds the piece before
 		k.bytes = k.bytes[:len(k.bytes)+len(p)]
-	case len(p) >= loanBytes || q.runBytes >= loanRunBytes:
+	case len(p) >= loanBytes || q.runBytes >= loanRunBytes && q.borrowed < maxRunLoans:
 		q.push(loans)
 		q.tail.bytes = p
+		q.borrowed++
 	default:
 		q.copy(p)
 	}
@@ -152,7 +159,7 @@ func (q *queue) take(n, bytes int) *chunk {
 		bytes, last = bytes-len(last.bytes), last.next
 	}
 	if q.head, last.next = last.next, nil; q.head == nil {
-		q.tail = nil
+		q.tail, q.borrowed = nil, 0
 	}
 	return first
 }
