@@ -6,7 +6,6 @@ import (
 	"net"
 	"os"
 	"sync"
-	"syscall"
 	"time"
 )
 
@@ -80,7 +79,7 @@ func (c *Conn) sendBatch() bool {
 			}
 		}
 		if err != nil {
-			c.broken = errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET)
+			c.broken = hungUp(err)
 			c.end(err, 0)
 			return false
 		}
