@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/hubbub-mq/hubbub/hub/code"
@@ -53,26 +54,26 @@ func (c *Conn) checkRecord(r Record) error {
 
 // PutRecord sets a record. Changing a key's closes the connections that used the key.
 func (c *Conn) PutRecord(ctx context.Context, kind, name string, value []byte) error {
-	_, err := c.putRecord(ctx, "change", Record{Kind: kind, Name: name, Value: value})
-	return err
+	return c.putRecord(ctx, "change", Record{Kind: kind, Name: name, Value: value})
 }
 
 // DeleteRecord deletes a record.
 func (c *Conn) DeleteRecord(ctx context.Context, kind, name string) error {
-	existed, err := c.putRecord(ctx, "delete", Record{Kind: kind, Name: name})
-	if err == nil && !existed {
-		return code.NotFound.Errorf("there is no %s %.140q", kind, name)
-	}
-	return err
+	return c.putRecord(ctx, "delete", Record{Kind: kind, Name: name})
 }
 
-func (c *Conn) putRecord(ctx context.Context, verb string, r Record) (existed bool, err error) {
+func (c *Conn) putRecord(ctx context.Context, verb string, r Record) error {
 	if err := c.checkRecord(r); err != nil {
-		return false, err
+		return err
 	}
-	op, err := administer(ctx, c, verb+" "+r.Kind+"s", r.Name, &state.PutRecord{Record: r})
+	op, err := do(ctx, c, &state.PutRecord{Record: r})
 	if err != nil {
-		return false, err
+		return err
 	}
-	return op.Existed, c.hub.awaitPeers(ctx)
+	if len(r.Value) == 0 && !op.Existed {
+		// The peers too must have applied the delete that came first.
+		return cmp.Or(c.hub.awaitPeers(ctx), code.NotFound.Errorf("there is no %s %.140q", r.Kind, r.Name))
+	}
+	c.audit(verb+" "+r.Kind+"s", r.Name)
+	return c.hub.awaitPeers(ctx)
 }

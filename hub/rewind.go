@@ -60,8 +60,11 @@ func (c *Conn) Rewind(ctx context.Context, name string, to Point) (int, error) {
 	if err = cmp.Or(unknown, err); err != nil {
 		return 0, err
 	}
-	c.audit("rewind queues", name)
-	return c.refill(ctx, name, info.Settings, after, view(c.hub, (*state.State).Seq))
+	count, err := c.refill(ctx, name, info.Settings, after, view(c.hub, (*state.State).Seq))
+	if err == nil || count > 0 {
+		c.audit("rewind queues", name)
+	}
+	return count, err
 }
 
 func (h *Hub) rewindPoint(p Point) (after uint64, err error) {
