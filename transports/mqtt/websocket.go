@@ -21,8 +21,10 @@ import (
 const closeFrameTimeout = time.Second
 
 var upgrader = websocket.Upgrader{
-	Subprotocols:    []string{"mqtt", "mqttv3.1"}, // [MQTT-6.0.0-4]
-	ReadBufferSize:  512,
+	Subprotocols: []string{"mqtt", "mqttv3.1"}, // [MQTT-6.0.0-4]
+	// A Read returns no more than this holds, and a short one tells the packet reader that the
+	// burst is over. Reading on instead could hold back a packet until the next fragment came.
+	ReadBufferSize:  4 << 10,
 	WriteBufferPool: new(sync.Pool),
 	// A page on any origin may connect with a credential, which is never a
 	// cookie. In local mode the router has refused foreign origins already.
