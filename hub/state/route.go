@@ -58,6 +58,7 @@ func (s *State) routeToQueues(p *Publish) {
 	s.routes = s.queueRoutes.AppendMatches(s.routes[:0], p.Message.Topic)
 	// The index's order differs after a checkpoint is loaded. Sessions do not affect each other, but queues can.
 	slices.SortFunc(s.routes, func(a, b *route) int { return cmp.Compare(a.queue.id, b.queue.id) })
+	slices.SortFunc(p.Verdicts, func(a, b Verdict) int { return cmp.Compare(a.Queue, b.Queue) })
 	for _, r := range slices.CompactFunc(s.routes, func(a, b *route) bool { return a.queue == b.queue }) {
 		q := r.queue
 		switch v := q.verdict(p.Verdicts); {
@@ -69,11 +70,12 @@ func (s *State) routeToQueues(p *Publish) {
 	}
 }
 
+// verdict finds q's among verdicts that are sorted by queue.
 func (q *queue) verdict(verdicts []Verdict) Verdict {
 	if q.settings.Where == "" {
 		return Verdict{Pass: true}
 	}
-	if i := slices.IndexFunc(verdicts, func(v Verdict) bool { return uint64(v.Queue) == q.id }); i >= 0 {
+	if i, found := slices.BinarySearchFunc(verdicts, q.id, func(v Verdict, id uint64) int { return cmp.Compare(uint64(v.Queue), id) }); found {
 		return verdicts[i]
 	}
 	// The message was checked just before the queue got its filter, so it is treated as it would have been then.
