@@ -2,9 +2,10 @@ package hub
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
+
+	"github.com/tidwall/btree"
 
 	"github.com/hubbub-mq/hubbub/hub/message"
 	"github.com/hubbub-mq/hubbub/hub/state"
@@ -24,25 +25,32 @@ type meter struct {
 }
 
 type meterNode struct {
-	children    map[string]*meterNode
+	children    *btree.Map[string, *meterNode] // nil in a leaf
 	own, within uint64
 	retained    bool
+}
+
+func (n *meterNode) child(level string) (child *meterNode) {
+	if n.children != nil {
+		child, _ = n.children.Get(level)
+	}
+	return child
 }
 
 // node returns the node of a topic after adding n to all above it, or nil if the tree is full.
 func (m *meter) node(name string, n uint64) *meterNode {
 	at := &m.root
 	for level := range strings.SplitSeq(name, "/") {
-		child := at.children[level]
+		child := at.child(level)
 		if child == nil {
 			if m.nodes >= maxMeterNodes {
 				return nil
 			}
 			if at.children == nil {
-				at.children = map[string]*meterNode{}
+				at.children = new(btree.Map[string, *meterNode])
 			}
 			child = new(meterNode)
-			at.children[strings.Clone(level)] = child
+			at.children.Set(strings.Clone(level), child)
 			m.nodes++
 		}
 		child.within += n
@@ -106,33 +114,60 @@ func (c *Conn) Topics(q TopicQuery) (TopicLevel, error) {
 		l.mu.Lock()
 		l.meter = cmp.Or(l.meter, seeded)
 	}
-	level := l.meter.list(q)
+	l.meter.asked = time.Now()
+	level := TopicLevel{Since: l.meter.since, Partial: l.meter.nodes >= maxMeterNodes}
+	children := l.meter.below(q.Prefix)
 	l.mu.Unlock()
 
-	slices.SortFunc(level.Topics, func(a, b TopicInfo) int { return strings.Compare(a.Level, b.Level) })
-	level.Topics = level.Topics[:min(limit, len(level.Topics))]
+	var page []string
+	page, level.Total = q.page(children, limit) // a search reads every name, so not under the lock
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, name := range page {
+		n, _ := children.Get(name)
+		info := TopicInfo{Level: name, Messages: n.own, Within: n.within, Retained: n.retained}
+		if n.children != nil {
+			info.Children = n.children.Len()
+		}
+		level.Topics = append(level.Topics, info)
+	}
 	return level, nil
 }
 
-func (m *meter) list(q TopicQuery) TopicLevel {
-	m.asked = time.Now()
-	level, at := TopicLevel{Since: m.since, Partial: m.nodes >= maxMeterNodes}, &m.root
-	if q.Prefix != "" {
-		for name := range strings.SplitSeq(strings.TrimSuffix(q.Prefix, "/"), "/") {
-			if at = at.children[name]; at == nil {
-				return level
+// below returns a lazy copy of the level under prefix. Its names may be read without the lock.
+func (m *meter) below(prefix string) *btree.Map[string, *meterNode] {
+	at := &m.root
+	if prefix != "" {
+		for name := range strings.SplitSeq(strings.TrimSuffix(prefix, "/"), "/") {
+			if at = at.child(name); at == nil {
+				break
 			}
 		}
 	}
-	for name, n := range at.children {
-		if !strings.Contains(name, q.Search) {
-			continue
+	if at == nil || at.children == nil {
+		return new(btree.Map[string, *meterNode])
+	}
+	return at.children.Copy()
+}
+
+// page returns the names that q asks for, and how many pass its search.
+func (q TopicQuery) page(level *btree.Map[string, *meterNode], limit int) (names []string, total int) {
+	level.Ascend(q.After, func(name string, _ *meterNode) bool {
+		if strings.Contains(name, q.Search) && (q.After == "" || name > q.After) {
+			names = append(names, name)
 		}
-		if level.Total++; q.After == "" || name > q.After {
-			level.Topics = append(level.Topics, TopicInfo{name, len(n.children), n.own, n.within, n.retained})
+		return len(names) < limit
+	})
+	if q.Search == "" {
+		return names, level.Len()
+	}
+	for name := range level.Scan {
+		if strings.Contains(name, q.Search) {
+			total++
 		}
 	}
-	return level
+	return names, total
 }
 
 // newMeter starts from the topics that are stored.

@@ -2,12 +2,13 @@ package hub
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/tidwall/btree"
 
 	"github.com/hubbub-mq/hubbub/hub/code"
 )
@@ -15,7 +16,7 @@ import (
 // A registry is this node's open connections.
 type registry struct {
 	mu        sync.Mutex
-	open      map[uint64]*Conn
+	open      btree.Map[uint64, *Conn] // by id
 	lastID    uint64
 	counted   int
 	protocols map[string]*traffic
@@ -26,8 +27,8 @@ func (c *Conn) counts() bool { return !c.options.Internal && c.options.Protocol 
 func (r *registry) add(c *Conn) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.open == nil {
-		r.open, r.protocols = map[uint64]*Conn{}, map[string]*traffic{}
+	if r.protocols == nil {
+		r.protocols = map[string]*traffic{}
 	}
 	if limit := c.hub.config.Limits.Connections; c.counts() && r.counted >= limit {
 		return code.LimitReached.Errorf("this node has its limit of %d connections; try later, or raise the limit", limit)
@@ -42,24 +43,37 @@ func (r *registry) add(c *Conn) error {
 	}
 	r.lastID++
 	c.id = r.lastID
-	r.open[c.id] = c
+	r.open.Set(c.id, c)
 	return nil
 }
 
 func (r *registry) remove(c *Conn) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.open[c.id] != nil && c.counts() {
+	if _, wasOpen := r.open.Delete(c.id); wasOpen && c.counts() {
 		r.counted--
 		c.traffic.connections--
 	}
-	delete(r.open, c.id)
 }
 
 func (r *registry) list() []*Conn {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.Collect(maps.Values(r.open))
+	return r.open.Values()
+}
+
+// find returns the oldest connections that q finds. It searches a lazy copy, so that others may connect meanwhile.
+func (r *registry) find(q ClientQuery, limit int) (found []*Conn) {
+	r.mu.Lock()
+	open := r.open.Copy()
+	r.mu.Unlock()
+	open.Ascend(q.After, func(_ uint64, c *Conn) bool {
+		if q.finds(c) {
+			found = append(found, c)
+		}
+		return len(found) < limit || q.Queue != "" // which the caller has yet to test
+	})
+	return found
 }
 
 // endConns ends the connections that pass the test, and returns how many.
@@ -115,14 +129,14 @@ func (c *Conn) Clients(q ClientQuery) ([]ClientInfo, error) {
 	if err := c.checkAdmin("list clients"); err != nil {
 		return nil, err
 	}
-	conns := slices.DeleteFunc(c.hub.conns.list(), func(c *Conn) bool { return !q.finds(c) })
-	slices.SortFunc(conns, func(a, b *Conn) int { return cmp.Compare(a.id, b.id) })
+	limit := cmp.Or(q.Limit, defaultPageSize)
+	conns := c.hub.conns.find(q, limit)
 	c.hub.live.mu.Lock()
 	defer c.hub.live.mu.Unlock()
 	if q.Queue != "" {
 		conns = slices.DeleteFunc(conns, func(c *Conn) bool { return !c.consumes(q.Queue) })
 	}
-	conns = conns[:min(len(conns), cmp.Or(q.Limit, defaultPageSize))]
+	conns = conns[:min(len(conns), limit)]
 	infos := make([]ClientInfo, len(conns))
 	for i, other := range conns {
 		infos[i] = ClientInfo{
