@@ -125,6 +125,15 @@ func TestOversizeFrameClosesWith1009AlsoOnceInflated(t *testing.T) {
 	}
 }
 
+func TestTextThatIsNotUTF8ClosesWith1007(t *testing.T) {
+	f := start(t, setup{})
+	for _, frame := range []string{`{"op":"publish","ref":1,"topic":"a","body":"%s"}`, `%s`} {
+		c := f.dial("")
+		c.send(frame, "\xff")
+		c.wantClose(gorilla.CloseInvalidFramePayloadData)
+	}
+}
+
 func TestSilentClientIsDropped(t *testing.T) {
 	f := start(t, setup{config: websocket.Config{PingInterval: 10 * time.Millisecond}})
 	f.dial("") // never reads, so never answers a ping

@@ -1,7 +1,9 @@
 package websocket
 
 import (
+	"bytes"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/segmentio/encoding/json"
 
@@ -23,10 +25,10 @@ type op interface {
 	perform(c *conn, r ref) error
 }
 
-// header holds the fields that all ops have, which [peek] has read already.
+// header holds the fields that all ops have.
 type header struct {
-	Op  string `json:"op"`
-	Ref ref    `json:"ref"`
+	Op  string  `json:"op"`
+	Ref *uint64 `json:"ref"`
 }
 
 // An opKind is a row of the table of ops.
@@ -70,6 +72,9 @@ type decoded struct {
 
 // decode reads a frame. The result keeps no part of it.
 func decode(frame []byte) (decoded, error) {
+	if d, ok := decodePublish(frame); ok {
+		return d, nil
+	}
 	name, r, err := peek(frame)
 	kind, known := opKinds[string(name)]
 	switch {
@@ -86,6 +91,21 @@ func decode(frame []byte) (decoded, error) {
 	}
 	o := kind.new()
 	return decoded{o, r, kind.busy}, envelope.Parse(frame, o)
+}
+
+// decodePublish reads the commonest frame in one pass. It leaves all that is wrong for decode to explain.
+func decodePublish(frame []byte) (d decoded, ok bool) {
+	if !bytes.HasPrefix(frame, []byte(`{"op":"publish",`)) {
+		return d, false
+	}
+	o := new(publishOp)
+	if envelope.Parse(frame, o) != nil {
+		return d, false
+	}
+	if o.Ref == nil {
+		return decoded{o, noRef, true}, true
+	}
+	return decoded{o, ref(*o.Ref), true}, *o.Ref < 1<<refBits
 }
 
 // peek finds a frame's op and ref, and reads no further than it must.
@@ -121,6 +141,10 @@ func peek(frame []byte) (name []byte, r ref, err error) {
 // perform does what a frame asks. It reports whether more is likely to follow soon.
 func (c *conn) perform(frame []byte) (busy bool) {
 	d, err := decode(frame)
+	if err != nil && !utf8.Valid(frame) { // a frame that decodes is valid
+		c.end(errNotUTF8)
+		return true
+	}
 	if _, isAuth := d.op.(*authOp); err == nil && !isAuth && c.hub.Load() == nil {
 		err = code.Unauthorized.Errorf(`with ?auth=op the first frame must be {"op":"auth","token":"..."}`)
 	}

@@ -14,6 +14,9 @@ import (
 // lingerTimeout is how long a client has to answer our close frame.
 const lingerTimeout = time.Second
 
+// errNotUTF8 fails the connection, as RFC 6455 demands in section 8.1.
+var errNotUTF8 = errors.New("a text frame is not UTF-8")
+
 // closeCodes says how each reason to end a connection reads on the wire.
 var closeCodes = map[code.Code]int{
 	code.BadRequest:   gorilla.ClosePolicyViolation,
@@ -42,6 +45,8 @@ func (c *conn) sayGoodbye() {
 			c.explain(why, cause)
 		} else if errors.Is(cause, gorilla.ErrReadLimit) {
 			c.sendClose(gorilla.CloseMessageTooBig, code.TooLarge)
+		} else if errors.Is(cause, errNotUTF8) {
+			c.sendClose(gorilla.CloseInvalidFramePayloadData, code.BadRequest)
 		}
 		// For any other cause the link is broken, or gorilla has sent the close frame.
 		_ = c.socket.SetReadDeadline(time.Now().Add(lingerTimeout))
