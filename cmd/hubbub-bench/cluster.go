@@ -55,6 +55,7 @@ func (c cluster) remove() (err error) {
 		l.kill()
 		err = errors.Join(err, os.RemoveAll(l.dir))
 	}
+	syscall.Sync() // or the next run's fsyncs wait while the file system frees the space
 	return err
 }
 

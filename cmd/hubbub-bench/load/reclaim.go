@@ -6,6 +6,25 @@ import (
 	"time"
 )
 
+// amongSessions first leaves enough sessions to make a checkpoint heavy.
+func amongSessions(run job) job {
+	return func(t *trial) error {
+		return t.within(func(part *trial) error {
+			part.name = "offline"
+			if _, err := sessions(part, t.scaled(100_000)); err != nil {
+				return err
+			}
+			return run(t)
+		})
+	}
+}
+
+// quietLatency runs about as long as reclaiming takes, so that the two have a like chance of a bad moment.
+func quietLatency(t *trial) error {
+	t.Duration *= 5
+	return latency(qos1, pacedQoS1)(t)
+}
+
 // reclaimLatency lets go of a large backlog, of which a sleeping queue is still owed a thousandth,
 // and measures until half of its space is back.
 func reclaimLatency(t *trial) error {

@@ -31,9 +31,9 @@ var storageRows = []Row{
 		},
 	},
 	{
-		Name: "reclaim-latency", About: "QoS 1 at 1,000 a second, while checkpoints are written and space is reclaimed",
+		Name: "reclaim-latency", About: "QoS 1 at 1,000 a second, while checkpoints of 100,000 sessions are written and space is reclaimed",
 		Setup:    Setup{Private: true, HubFlags: []string{"--history-size", "1MiB"}},
-		Entrants: []Entrant{{Hubbub, "reclaiming", reclaimLatency}, {Hubbub, "quiet", latency(qos1, pacedQoS1)}},
+		Entrants: []Entrant{{Hubbub, "reclaiming", amongSessions(reclaimLatency)}, {Hubbub, "quiet", amongSessions(quietLatency)}},
 	},
 	{
 		Name: "soak", About: "20 minutes of new clients, keys and topics; growth is the last third's peak over the middle's",
