@@ -57,3 +57,25 @@ func TestTopicTreeShowsWhatIsStoredAndCountsWhileWatched(t *testing.T) {
 		same(r, "after a pause", level(""), "[{site 2 0 0 false}]")
 	})
 }
+
+func TestTopicTreeComesInPagesAndCountsAllThatPassTheSearch(t *testing.T) {
+	story(t, func(r *rig) {
+		for _, name := range []string{"s/bx", "s/c", "s/", "s/dx", "s/ax"} {
+			r.say(name, "x")
+		}
+		page := func(q hub.TopicQuery) (text string) {
+			q.Limit = 2
+			l, err := r.Topics(q)
+			r.ok(err)
+			for _, info := range l.Topics {
+				text += info.Level + ","
+			}
+			return fmt.Sprint(text, l.Total)
+		}
+		same(r, "first", page(hub.TopicQuery{Prefix: "s/"}), ",ax,5")
+		same(r, "second", page(hub.TopicQuery{Prefix: "s/", After: "ax"}), "bx,c,5")
+		same(r, "searched", page(hub.TopicQuery{Prefix: "s/", After: "ax", Search: "x"}), "bx,dx,3")
+		same(r, "below a leaf", page(hub.TopicQuery{Prefix: "s/c/"}), "0")
+		same(r, "below nothing", page(hub.TopicQuery{Prefix: "no/such/"}), "0")
+	})
+}
