@@ -46,25 +46,6 @@ func (f *feed) wantRetained(t *tap, at uint64) {
 	}
 }
 
-func (h *Hub) appendRetained(dst []uint64, filter, from string, limit int) (seqs []uint64, next string) {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	return h.state.AppendRetained(dst, filter, from, limit)
-}
-
-// retainedPerLock is how many retained values are looked at between two frames.
-const retainedPerLock = 4096
-
-// retained returns the retained messages under filter, in the log's order.
-func (h *Hub) retained(filter string) []uint64 {
-	seqs, next := h.appendRetained(nil, filter, "", retainedPerLock)
-	for next != "" {
-		seqs, next = h.appendRetained(seqs, filter, next, retainedPerLock)
-	}
-	slices.Sort(seqs)
-	return seqs
-}
-
 // horizon is how far the history may be sent before something else is due.
 func (f *feed) horizon() uint64 {
 	if len(f.retains) > 0 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hubbub-mq/hubbub/hub/access"
+	"github.com/hubbub-mq/hubbub/hub/code"
 	"github.com/hubbub-mq/hubbub/hub/state"
 )
 
@@ -169,4 +170,22 @@ func (f *feed) end(why error) {
 	}
 	f.release()
 	f.receiver.Ended(why)
+}
+
+// addFeed registers a feed. live.mu is held.
+func (c *Conn) addFeed(f *feed) error {
+	c.fed.Store(true)
+	if err := c.err(); err != nil {
+		return err
+	}
+	if limit := c.hub.config.Limits.Subscriptions; len(c.feeds)+c.extraFilters+f.extraFilters >= limit && !c.options.Internal {
+		return code.LimitReached.Errorf("a connection may have %d subscriptions; use wildcards, or raise the limit", limit)
+	}
+	f.live, f.conn = &c.hub.live, c
+	c.feeds, c.extraFilters = append(c.feeds, f), c.extraFilters+f.extraFilters
+	f.live.feeds[f] = struct{}{}
+	if f.takerID != 0 {
+		f.live.takers[f.takerID] = f
+	}
+	return nil
 }

@@ -143,25 +143,3 @@ func (h *Hub) scan(span history.Range, backward bool) iter.Seq[uint64] {
 		}
 	}
 }
-
-// Retained yields the retained values under a filter, oldest first. Each is valid until the next.
-func (c *Conn) Retained(ctx context.Context, filter string) iter.Seq2[*Delivery, error] {
-	return func(yield func(*Delivery, error) bool) {
-		if err := c.checkFilters([]string{filter}); err != nil {
-			yield(nil, err)
-			return
-		}
-		var d Delivery
-		r := reader{hub: c.hub}
-		for _, seq := range c.hub.retained(filter) {
-			ok, err := r.deliver(seq, &d)
-			if err = cmp.Or(err, ctx.Err(), c.err()); err != nil {
-				yield(nil, err)
-				return
-			}
-			if d.Retained = true; ok && !d.expired && !withheld(c.Identity(), d.Topic) && !yield(&d, nil) {
-				return
-			}
-		}
-	}
-}

@@ -2,7 +2,6 @@ package hub
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"strings"
 
@@ -129,24 +128,4 @@ func (c *Conn) checkAdmin(what string) error {
 		return code.Forbidden.Errorf("only an admin may %s; use the admin token or an admin key", what)
 	}
 	return nil
-}
-
-// audit logs an administrative change.
-func (c *Conn) audit(action, name string) {
-	by := c.Identity().Name
-	if c.options.Internal {
-		by = c.options.Protocol
-	}
-	c.hub.log.Info("audit", "action", action, "name", name, "by", cmp.Or(by, "local"), "address", c.options.RemoteAddr)
-}
-
-// administer makes an admin's commit of one op, and returns the op with its results.
-func administer[T any, P opPointer[T]](ctx context.Context, c *Conn, action, name string, op P) (applied T, err error) {
-	if err := c.checkAdmin(action); err != nil {
-		return applied, err
-	}
-	if applied, err = do(ctx, c, op); err == nil {
-		c.audit(action, name)
-	}
-	return applied, err
 }

@@ -232,25 +232,6 @@ func (s *Session) close(op *state.Disconnect) {
 	})
 }
 
-// SessionInfo is a session at one moment.
-type SessionInfo = state.SessionInfo
-
-// A SessionQuery asks for a page of sessions, by client id.
-type SessionQuery struct {
-	Search, After string
-	Limit         int
-}
-
-// Sessions lists the sessions of all nodes for an admin.
-func (c *Conn) Sessions(q SessionQuery) ([]SessionInfo, error) {
-	if err := c.checkAdmin("list sessions"); err != nil {
-		return nil, err
-	}
-	return view(c.hub, func(s *state.State) []SessionInfo {
-		return s.Sessions(q.Search, q.After, cmp.Or(q.Limit, defaultPageSize))
-	}), nil
-}
-
 // DisconnectSession ends a client's connection, on whichever node, and keeps its session.
 func (c *Conn) DisconnectSession(ctx context.Context, clientID string) error {
 	_, err := administer(ctx, c, "disconnect sessions", clientID, &state.Evict{Client: clientID})

@@ -57,10 +57,3 @@ func (s *State) Forget(lost func(index uint64) bool) (losses []Loss) {
 	})
 	return losses
 }
-
-// Decode returns a frame's header and commits without applying them.
-func Decode(frame []byte) (Header, []Commit, error) {
-	var d decoder
-	err := d.decode(frame, new(Bodies))
-	return d.header, d.commits, err
-}
