@@ -43,6 +43,7 @@ type engine struct {
 }
 
 // serverOptions describes a server that syncs each write and takes no clients but us.
+// In a cluster it syncs Raft's log instead, and the streams' files only at Raft's snapshots.
 func (c Config) serverOptions() (*server.Options, error) {
 	options := &server.Options{
 		ServerName: "hubbub",

@@ -6,7 +6,7 @@ import (
 	"github.com/hubbub-mq/hubbub/hub/store"
 )
 
-// A follower that is further behind than this reads from JetStream.
+// A follower that is further behind than this reads the frames back from disk.
 const (
 	tailFrames = 256
 	tailBytes  = 8 << 20
