@@ -39,7 +39,7 @@ func (c *catchUp) owesUpTo(seq uint64) bool {
 	return c.behind && c.position < seq
 }
 
-// wantRetained arranges for the retained values under t to be sent, unless a glance shows that there are none.
+// wantRetained arranges for the retained values under t to be sent, unless it is plain that there are none.
 func (f *feed) wantRetained(t *tap, at uint64) {
 	if seqs, more := f.live.hub.appendRetained(nil, t.Filter.Filter, "", 1); len(seqs) > 0 || more != "" {
 		f.retains = append(f.retains, retainJob{t, at})

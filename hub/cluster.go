@@ -13,8 +13,8 @@ const (
 	// A node is expired once this many of another's heartbeats have been applied
 	// since its last frame. Counting them, and not seconds, keeps an election
 	// from making all nodes look dead.
-	beatsToExpire = 6
-	beatsPerAudit = 30
+	beatsToExpire      = 6
+	beatsPerCrossCheck = 30
 )
 
 // NodeInfo is a node of the hub, as its frames show it.
@@ -44,7 +44,7 @@ func (h *Hub) beat(ctx context.Context) error {
 	}
 	seen := map[string]sighting{}
 	var beats int
-	var audited uint64
+	var checked uint64
 	// A change does not put off the next heartbeat, or a run of them would keep a dead node alive.
 	due := time.Now().Add(beatInterval)
 	for changed := h.Changed(); sleep(ctx, time.Until(due), changed); {
@@ -72,9 +72,9 @@ func (h *Hub) beat(ctx context.Context) error {
 				h.note(&state.Expire{Node: n.Name, Incarnation: n.Incarnation})
 			}
 		}
-		if beats++; beats%beatsPerAudit == 0 && h.OnDuty() && audited != h.Cursor().seq {
-			audited = h.Cursor().seq
-			h.note(&state.Audit{})
+		if beats++; beats%beatsPerCrossCheck == 0 && h.OnDuty() && checked != h.Cursor().seq {
+			checked = h.Cursor().seq
+			h.note(&state.CrossCheck{})
 		}
 	}
 	return nil
@@ -118,11 +118,11 @@ func (h *Hub) awaitWillHolder(ctx context.Context, client string) {
 	}
 }
 
-// audit answers a call for state hashes, or compares the answers. It runs before the next frame is applied.
-func (h *Hub) audit(index uint64, op *state.Audit) {
+// crossCheck answers a call for state hashes, or compares the answers. It runs before the next frame is applied.
+func (h *Hub) crossCheck(index uint64, op *state.CrossCheck) {
 	if op.Index == 0 {
 		snapshot := freeze(h, func(s *state.State) *state.Snapshot { return s.Snapshot(h.pacer(h.ctx, false)) })
-		h.workers.Go(func() { h.note(&state.Audit{Index: index, Hash: snapshot.Hash()}) })
+		h.workers.Go(func() { h.note(&state.CrossCheck{Index: index, Hash: snapshot.Hash()}) })
 		return
 	}
 	self, against, live := h.self(), 0, 0
@@ -130,14 +130,14 @@ func (h *Hub) audit(index uint64, op *state.Audit) {
 		if n.Live {
 			live++
 		}
-		if n.Live && n.AuditIndex == self.AuditIndex && n.AuditHash != self.AuditHash {
+		if n.Live && n.HashIndex == self.HashIndex && n.Hash != self.Hash {
 			against++
 		}
 	}
 	if against > 0 {
-		h.log.Error("the nodes' states differ", "frame", self.AuditIndex, "nodes_against_this_one", against)
+		h.log.Error("the nodes' states differ", "frame", self.HashIndex, "nodes_against_this_one", against)
 	}
 	if 2*against > live {
-		h.fail(fmt.Errorf("this node's state after frame %d differs from the other nodes'; start it again, and report this as a bug", self.AuditIndex))
+		h.fail(fmt.Errorf("this node's state after frame %d differs from the other nodes'; start it again, and report this as a bug", self.HashIndex))
 	}
 }

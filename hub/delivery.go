@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hubbub-mq/hubbub/hub/codec"
 	"github.com/hubbub-mq/hubbub/hub/message"
 	"github.com/hubbub-mq/hubbub/hub/state"
 )
@@ -85,10 +84,7 @@ func appendID(dst []byte, chosen string, birth Cursor) []byte {
 func (d *Delivery) Clone() *Delivery {
 	clone := *d
 	clone.live, clone.MQTT.SubscriptionIDs = nil, slices.Clone(d.MQTT.SubscriptionIDs)
-	w := codec.Writer(make([]byte, 0, d.Size()+64)) // or it would keep its whole frame, or the publisher's buffer
-	clone.Code(&w)
-	r := codec.Reader(w.Buffer())
-	clone.Code(&r)
+	clone.Detach()
 	return &clone
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/hubbub-mq/hubbub/hub/access"
-	"github.com/hubbub-mq/hubbub/hub/code"
 	"github.com/hubbub-mq/hubbub/hub/state"
 	"github.com/hubbub-mq/hubbub/hub/store"
 )
@@ -98,8 +97,8 @@ func (h *Hub) react(index uint64, out *state.Outcome, c *state.Commit) {
 			}
 		case *state.PutQueue:
 			h.gatherer.bindings.Add(1)
-		case *state.Audit:
-			h.audit(index, op)
+		case *state.CrossCheck:
+			h.crossCheck(index, op)
 		}
 	}
 }
@@ -109,7 +108,7 @@ func (h *Hub) recordChanged(r state.Record) {
 	case channelKind:
 		h.loadChannels()
 	case access.KeyKind:
-		why := code.Unauthorized.Errorf("the key %q was changed or revoked; connect again with a valid one", r.Name)
+		why := errRevoked(r.Name)
 		for _, c := range h.conns.list() {
 			if c.Identity().Key == r.Name {
 				c.end(why)

@@ -36,12 +36,16 @@ func (c *Conn) Reauthenticate(id *access.Identity) error {
 
 var errTokenExpired = code.Unauthorized.Errorf("the token has expired; connect again with a new one")
 
+func errRevoked(key string) error {
+	return code.Unauthorized.Errorf("the key %q was changed or revoked; connect again with a valid one", key)
+}
+
 func (c *Conn) checkCurrent(id *access.Identity) error {
 	if !id.Expires.IsZero() && time.Now().After(id.Expires) {
 		return errTokenExpired
 	}
 	if id.Revoked(c.hub) {
-		return code.Unauthorized.Errorf("the key %q was changed or revoked; connect again with a valid one", id.Key)
+		return errRevoked(id.Key)
 	}
 	return nil
 }

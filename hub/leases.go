@@ -41,8 +41,8 @@ func (f *feed) sendLease(r *reader) pause {
 	return goOn
 }
 
-// lend fills in what a lease of a queue adds to its message.
-func (d *Delivery) lend(lease *state.Lease, n *notary) {
+// addLease fills in what a lease of a queue adds to its message.
+func (d *Delivery) addLease(lease *state.Lease, n *notary) {
 	d.Receipt, d.Attempt = n.sign(lease.Receipt), int(lease.Attempt)
 	d.explain(lease.Note)
 }
@@ -51,7 +51,7 @@ func (f *feed) sendLeased(d *Delivery, lease *state.Lease) bool {
 	if lease.Queue == 0 {
 		return f.sendOwn(d, lease)
 	}
-	d.lend(lease, &f.live.notary)
+	d.addLease(lease, &f.live.notary)
 	if f.generation == 0 {
 		return f.send(d)
 	}

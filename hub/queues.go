@@ -76,7 +76,7 @@ func (c *Conn) checkSettings(s *QueueSettings) error {
 	return checkLease(s.Lease)
 }
 
-// checkBinding returns an error unless a queue or a channel can be bound to filter.
+// checkBinding returns an error unless a queue can be bound to filter.
 func checkBinding(filter string) error {
 	if level := firstLevel(filter); level == QueuePrefix || level == replyPrefix || level == state.SharePrefix {
 		return code.BadTopic.Errorf("%.100q is an address and not a topic; a queue gets what is sent to $queue/NAME without being bound", filter)

@@ -20,13 +20,13 @@ type reader struct {
 
 	glance *glance // if set, a message is valid only until the next is read
 
-	// Its deliveries share some frames, and so keep them in memory.
-	shared                      *state.Bodies // the last
-	sharedBytes, deliveredBytes int
+	// Its deliveries point into some frames, and so keep them in memory.
+	kept                      *state.Bodies // the last
+	keptBytes, deliveredBytes int
 }
 
-// spareSharedBytes is how much a reader's deliveries may keep in memory beyond a few times their own size.
-const spareSharedBytes = 4 << 20
+// spareKeptBytes is how much a reader's deliveries may keep in memory beyond a few times their own size.
+const spareKeptBytes = 4 << 20
 
 type finding uint8
 
@@ -101,21 +101,21 @@ func (r *reader) deliver(seq uint64, d *Delivery) (bool, error) {
 	if !ok {
 		return false, err
 	}
-	if m := &r.stored.Message; !r.share() {
-		*m = (&Delivery{Message: *m}).Clone().Message
+	if !r.keepsFrame() {
+		r.stored.Message.Detach()
 	}
 	d.load(r.hub, seq, &r.stored, r.now())
 	return true, nil
 }
 
-// share reports whether the message just found may stay in its frame. A
+// keepsFrame reports whether the message just found may stay in its frame. A
 // thousand small ones, each from another frame, would keep a thousand frames.
-func (r *reader) share() bool {
+func (r *reader) keepsFrame() bool {
 	r.deliveredBytes += r.stored.Message.Size()
-	if r.shared != r.bodies && r.sharedBytes < spareSharedBytes+4*r.deliveredBytes {
-		r.shared, r.sharedBytes = r.bodies, r.sharedBytes+r.bodies.Bytes()
+	if r.kept != r.bodies && r.keptBytes < spareKeptBytes+4*r.deliveredBytes {
+		r.kept, r.keptBytes = r.bodies, r.keptBytes+r.bodies.Bytes()
 	}
-	return r.shared == r.bodies
+	return r.kept == r.bodies
 }
 
 // now is the steady time, if the message just found has a ttl to measure against it.

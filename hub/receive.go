@@ -109,7 +109,7 @@ func (c *Conn) collect(into []Delivery, leases []state.Lease) ([]Delivery, error
 			break
 		}
 		if ok {
-			d.lend(&leases[i], notary)
+			d.addLease(&leases[i], notary)
 			messages = messages[:len(messages)+1]
 		}
 	}

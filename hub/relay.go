@@ -64,7 +64,7 @@ func (c *Conn) checkRelayed(messages []message.Message, refusals []error) ([]sta
 		switch {
 		case err == nil:
 			publishes[i].Transient, publishes[i].Relayed = !stored, true
-		case slices.Contains(lasting, code.Of(err)):
+		case slices.Contains(finalRefusals, code.Of(err)):
 			refusals[i] = c.hub.counters.refused(err)
 		default:
 			return publishes[:i], err
@@ -73,8 +73,8 @@ func (c *Conn) checkRelayed(messages []message.Message, refusals []error) ([]sta
 	return publishes, nil
 }
 
-// lasting are the refusals that waiting does not mend.
-var lasting = []code.Code{code.BadRequest, code.BadTopic, code.InvalidMessage, code.TooLarge, code.Forbidden}
+// finalRefusals are the refusals that waiting does not mend.
+var finalRefusals = []code.Code{code.BadRequest, code.BadTopic, code.InvalidMessage, code.TooLarge, code.Forbidden}
 
 // commitRelayed commits the publishes that are not refused. If one of them fails, it says which.
 func (c *Conn) commitRelayed(ctx context.Context, bindings uint64, publishes []state.Publish, refusals []error, position func(int) RecordChange) (failed int, err error) {

@@ -71,6 +71,15 @@ func (m *Message) HeaderBytes() int {
 // Size returns about how many bytes the message takes to store.
 func (m *Message) Size() int { return len(m.Topic) + len(m.Body) + m.HeaderBytes() }
 
+// Detach moves m's bytes and text into a buffer of their own, so that m
+// no longer keeps alive, or depends on, the one that it was read from.
+func (m *Message) Detach() {
+	w := codec.Writer(make([]byte, 0, m.Size()+64))
+	m.Code(&w)
+	r := codec.Reader(w.Buffer())
+	m.Code(&r)
+}
+
 // Code writes or reads the stored form. A message that is read shares the
 // reader's buffer.
 func (m *Message) Code(c *codec.Coder) {

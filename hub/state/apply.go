@@ -17,8 +17,6 @@ type Outcome struct {
 
 	Commits []Commit
 	Bodies  *Bodies
-	// FirstSeq is the number of the frame's first message, or of the next message if it has none.
-	FirstSeq uint64
 
 	Leases   []Lease   // new, in the order in which to deliver them
 	Backlogs []Backlog // one for each online session whose queue changed
@@ -61,16 +59,17 @@ func (s *State) Apply(index uint64, frame []byte) (*Outcome, error) {
 	}
 	header, out := s.frame.header, &s.out
 	*out = Outcome{
-		Header: header, Bodies: s.frame.bodies, FirstSeq: s.seq + 1,
+		Header: header, Bodies: s.frame.bodies,
 		Leases: out.Leases[:0], Backlogs: out.Backlogs[:0], Ended: out.Ended[:0],
 	}
 	s.index = index
 	if out.Ignored = !s.admit(header); !out.Ignored {
+		first := s.seq + 1
 		out.Commits = s.frame.commits
 		for i := range out.Commits {
 			s.commit(&out.Commits[i])
 		}
-		s.addExtent(out.FirstSeq, out.Commits)
+		s.addExtent(first, out.Commits)
 		s.dispatch()
 	}
 	s.logBytes += int64(len(frame)) + frameOverhead

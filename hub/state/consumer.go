@@ -10,7 +10,7 @@ import (
 	"github.com/hubbub-mq/hubbub/hub/seqset"
 )
 
-// A consumer is standing credit on a queue, so that a message is leased in the
+// A consumer is credit held on a queue, so that a message is leased in the
 // same frame that stores it.
 type consumer struct {
 	id     uint64

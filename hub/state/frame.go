@@ -85,7 +85,7 @@ const (
 	opPutRecord
 	opTrim
 	opCarry
-	opAudit
+	opCrossCheck
 	opKinds
 )
 
@@ -97,7 +97,7 @@ var newOp = [opKinds]func() Op{
 	opConnect: fresh[Connect], opDisconnect: fresh[Disconnect], opEvict: fresh[Evict],
 	opSubscribe: fresh[Subscribe], opUnsubscribe: fresh[Unsubscribe], opHandshake: fresh[Handshake],
 	opPresence: fresh[Presence], opPutRecord: fresh[PutRecord], opTrim: fresh[Trim], opCarry: fresh[Carry],
-	opAudit: fresh[Audit], opCredit: fresh[Credit],
+	opCrossCheck: fresh[CrossCheck], opCredit: fresh[Credit],
 }
 
 func fresh[T any, P interface {

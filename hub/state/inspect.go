@@ -23,9 +23,7 @@ func (q *queue) info() QueueInfo {
 		Name: q.name, Settings: q.settings, Paused: q.paused, Consumers: q.consumers, Totals: q.totals,
 		Ready: q.owed.Len() - q.leased - q.resting, Leased: q.leased, Delayed: q.delayed + q.resting,
 	}
-	if oldest, ok := q.owed.Min(); ok {
-		info.Oldest = oldest
-	}
+	info.Oldest, _ = q.owed.Min()
 	if q.kind == named {
 		info.Dead, info.Invalid = q.dead.owed.Len(), q.invalid.owed.Len()
 	}
@@ -74,8 +72,6 @@ func (s *State) Reprieved(r Receipt) bool {
 type Owed struct {
 	Seq      uint64
 	Attempts uint32
-	Leased   bool
-	Resting  bool // waiting for its retry
 	Note     Note
 }
 
@@ -90,7 +86,7 @@ func (s *State) Peek(name string, after uint64, limit int) (messages []Owed, err
 			break
 		}
 		t, _ := q.tries.get(seq)
-		messages = append(messages, Owed{seq, t.attempts, t.phase == leased, t.phase == resting, q.note(seq)})
+		messages = append(messages, Owed{seq, t.attempts, q.note(seq)})
 	}
 	return messages, nil
 }

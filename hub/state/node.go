@@ -24,7 +24,7 @@ type Node struct {
 	Lead        time.Duration // see [Start]
 
 	// The last state hash that it reported, and of which frame.
-	AuditIndex, AuditHash uint64
+	HashIndex, Hash uint64
 }
 
 func (n *Node) code(c *codec.Coder) {
@@ -34,8 +34,8 @@ func (n *Node) code(c *codec.Coder) {
 	c.Flags(&n.Live)
 	codec.Int(c, &n.Seen)
 	codec.Int(c, &n.Lead)
-	codec.Int(c, &n.AuditIndex)
-	codec.Int(c, &n.AuditHash)
+	codec.Int(c, &n.HashIndex)
+	codec.Int(c, &n.Hash)
 }
 
 // Nodes lists every node that has ever started, by name.
@@ -86,7 +86,7 @@ func (s *State) endIncarnation(n *Node) {
 		}
 	}
 	for _, m := range s.members.Values() {
-		if before := len(m.nodes); before > 0 {
+		if len(m.nodes) > 0 {
 			m.nodes = slices.DeleteFunc(m.nodes, func(name string) bool { return name == n.Name })
 			s.leaveIfAbsent(m, ReconnectGrace)
 		}
@@ -142,22 +142,22 @@ func (o *Expire) apply(s *State) {
 	}
 }
 
-// Audit reports the author's state hash after the frame at Index. With no
+// CrossCheck reports the author's state hash after the frame at Index. With no
 // Index it asks all nodes for their hash after this frame.
-type Audit struct {
+type CrossCheck struct {
 	always
 	Index, Hash uint64
 }
 
-func (*Audit) kind() opKind { return opAudit }
+func (*CrossCheck) kind() opKind { return opCrossCheck }
 
-func (o *Audit) code(c *codec.Coder) {
+func (o *CrossCheck) code(c *codec.Coder) {
 	codec.Int(c, &o.Index)
 	codec.Int(c, &o.Hash)
 }
 
-func (o *Audit) apply(s *State) {
+func (o *CrossCheck) apply(s *State) {
 	if o.Index != 0 {
-		s.author.AuditIndex, s.author.AuditHash = o.Index, o.Hash
+		s.author.HashIndex, s.author.Hash = o.Index, o.Hash
 	}
 }

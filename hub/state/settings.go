@@ -137,7 +137,7 @@ func (o *PutQueue) apply(s *State) {
 		if o.Hold {
 			q.filler = s.author.Name
 		}
-		s.attachTakers(q, q.dead, q.invalid)
+		s.attachSubscribers(q, q.dead, q.invalid)
 	}
 	if q.settings.Where != o.Settings.Where {
 		q.wasUnfiltered = exists && q.settings.Where == ""

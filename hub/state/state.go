@@ -1,9 +1,9 @@
 // Package state is the hub's state machine: what is owed to whom.
 //
-// A [State] changes only by [State.Apply], and Apply is deterministic: it does
-// no I/O, reads no clock and no configuration, and never depends on the order
-// of a Go map. The same frames therefore give the same state on every node and
-// at every replay, which makes what Apply decides part of the stored format.
+// Repair aside, a [State] changes only by [State.Apply], which is deterministic:
+// it does no I/O, reads no clock and no configuration, and never depends on the
+// order of a Go map. The same frames therefore give the same state on every node
+// and at every replay, which makes what Apply decides part of the stored format.
 //
 // State holds positions. Bodies stay in the log.
 package state
@@ -17,7 +17,7 @@ import (
 )
 
 // A State may be read by many goroutines at once, or written by one.
-// Apply, Snapshot and Survey are its writes, and so is what they do in their [Turns].
+// Its writes are Apply, Snapshot, Survey, the methods that say so, and what is done in [Turns].
 type State struct {
 	index    uint64 // the last frame applied
 	logBytes int64  // of all frames ever applied
@@ -64,7 +64,7 @@ type derived struct {
 	memberByID    map[uint64]*member
 	retainedBySeq map[uint64]string // only values that expire
 	retainedBytes int               // of their topics
-	takers        map[string]int    // sessions subscribed to each shared or named queue
+	subscribers   map[string]int    // sessions subscribed to each shared or named queue
 	queueRoutes   topic.Index[*route]
 	sessionRoutes topic.Index[*route]
 	runningTimers *timers
@@ -100,7 +100,7 @@ func newState() *State {
 		online:        map[uint64]*session{},
 		memberByID:    map[uint64]*member{},
 		retainedBySeq: map[uint64]string{},
-		takers:        map[string]int{},
+		subscribers:   map[string]int{},
 		runningTimers: newTimers(),
 		steadyTimers:  newTimers(),
 		wakeTimers:    newTimers(),
@@ -115,9 +115,6 @@ func (s *State) Seq() uint64 { return s.seq }
 
 // Now returns the time of the last frame.
 func (s *State) Now() Time { return s.now }
-
-// Epoch returns the epoch of the last frame.
-func (s *State) Epoch() uint64 { return s.epoch }
 
 // Secret returns random bytes that all nodes share.
 func (s *State) Secret() []byte { return s.secret }

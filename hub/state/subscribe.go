@@ -104,7 +104,7 @@ func (s *State) addFilter(sess *session, f Filter) {
 	sess.filters.Set(f.Filter, r)
 	sess.filterBytes += filterCost(f.Filter)
 	if name, consumes := QueueOf(f.Filter); consumes {
-		s.takers[name]++
+		s.subscribers[name]++
 	} else if sess.stored {
 		s.sessionRoutes.Add(f.Filter, r)
 	}
@@ -136,10 +136,10 @@ func (s *State) attach(sess *session, filter string) {
 	s.offerTurn(k)
 }
 
-// attachTakers serves the sessions that subscribed to earlier queues of the same names.
-func (s *State) attachTakers(queues ...*queue) {
+// attachSubscribers serves the sessions that subscribed to earlier queues of the same names.
+func (s *State) attachSubscribers(queues ...*queue) {
 	for _, q := range queues {
-		if s.takers[q.name] == 0 {
+		if s.subscribers[q.name] == 0 {
 			continue
 		}
 		for _, sess := range s.sessions.Values() {
@@ -168,8 +168,8 @@ func (s *State) unsubscribe(sess *session, filter string) bool {
 		k.credit = 0 // it may still acknowledge what it holds
 		k.loseTurn()
 	}
-	if s.takers[name]--; s.takers[name] == 0 {
-		delete(s.takers, name)
+	if s.subscribers[name]--; s.subscribers[name] == 0 {
+		delete(s.subscribers, name)
 		if q, ok := s.queues.Get(name); ok && q.kind == shared {
 			s.deleteQueue(q)
 		}

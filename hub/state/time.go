@@ -15,7 +15,7 @@ type Time struct {
 	// Steady is wall time without its steps: Running plus the time spent down.
 	// It times ttl, delay, retries and the history.
 	Steady time.Duration
-	// Wall is the system clock in Unix microseconds. It is only ever shown.
+	// Wall is the system clock in Unix microseconds. It dates messages and measures downtime, and times no deadline.
 	Wall int64
 }
 
