@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -302,11 +303,10 @@ func (e *events) message(body string) (m envelope.Envelope, id string) {
 
 func (e *events) ends(c code.Code) {
 	e.t.Helper()
-	if ev := e.next(); !strings.HasPrefix(ev.comment, ": ended, "+string(c)) {
-		e.t.Errorf("got %+v, want an end with %s", ev, c)
-	}
-	if _, err := io.ReadAll(e.lines); err != nil {
-		e.t.Errorf("the stream did not end cleanly: %v", err)
+	rest, err := io.ReadAll(e.lines)
+	last := regexp.MustCompile(`^(:\n\n|event: position\n.*\n.*\n\n)*: ended, ` + string(c) + `: .*\n$`)
+	if err != nil || !last.Match(rest) {
+		e.t.Errorf("got %.200q (%v), want a clean end with %s", rest, err, c)
 	}
 }
 

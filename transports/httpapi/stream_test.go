@@ -170,5 +170,6 @@ func TestAnEventSourceIsNotTurnedAwayForGoodByAHubThatIsStopping(t *testing.T) {
 	s.api.Close()
 	got := s.ok("GET /v1/topics/a", "", "Accept: text/event-stream")
 	equal(t, "the type", got.header.Get("Content-Type"), "text/event-stream")
+	equal(t, "an empty line, which would clear its last event id", strings.Contains(got.body, "\n\n"), false)
 	s.do("GET /v1/topics/a", "").fails(503, code.Unavailable, "stopping")
 }

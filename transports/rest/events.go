@@ -16,9 +16,11 @@ const (
 )
 
 // AppendEventsEnd appends a comment that says why a stream of events ends.
+// No empty line follows it: in a stream that has given no id yet, that would
+// clear the client's last event id (HTML, "Interpreting an event stream").
 func AppendEventsEnd(dst []byte, cause error) []byte {
 	dst = fmt.Appendf(dst, ": ended, %s: ", code.Of(cause))
-	return append(envelope.AppendString(dst, cause.Error()), "\n\n"...)
+	return append(envelope.AppendString(dst, cause.Error()), '\n')
 }
 
 // putOffEventSource reports whether it has answered r. An EventSource gives up
