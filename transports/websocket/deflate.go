@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -17,16 +18,40 @@ import (
 // minDeflateBytes is the size of message below which compressing saves too little.
 const minDeflateBytes = 256
 
-// offersDeflate reports whether the client takes what we would send: messages
-// compressed with a window of the full size.
-func offersDeflate(h http.Header) bool {
-	for offer := range strings.SplitSeq(strings.Join(h.Values("Sec-WebSocket-Extensions"), ","), ",") {
-		name, parameters, _ := strings.Cut(offer, ";")
-		if strings.TrimSpace(name) == "permessage-deflate" && !strings.Contains(parameters, "server_max_window_bits") {
+const (
+	extensionsHeader = "Sec-WebSocket-Extensions"
+	deflateExtension = "permessage-deflate"
+)
+
+// offerParameter matches what an offer may ask of us. That leaves out
+// server_max_window_bits, since all subscribers share one compressed form.
+var offerParameter = regexp.MustCompile(
+	`^\s*(?:((?:server|client)_no_context_takeover)|(client_max_window_bits)(?:\s*=\s*(?:[89]|1[0-5]|"(?:[89]|1[0-5])"))?)\s*$`)
+
+// acceptDeflate reports whether the client takes what we would send. If so it
+// leaves that offer alone in h, so that gorilla, which answers it, agrees.
+func acceptDeflate(h http.Header) bool {
+	for offer := range strings.SplitSeq(strings.Join(h.Values(extensionsHeader), ","), ",") {
+		if acceptable(offer) {
+			h.Set(extensionsHeader, deflateExtension)
 			return true
 		}
 	}
 	return false
+}
+
+// acceptable declines a parameter that is unknown, invalid or repeated (RFC 7692, section 7).
+func acceptable(offer string) bool {
+	parts := strings.Split(offer, ";")
+	seen := map[string]bool{}
+	for _, parameter := range parts[1:] {
+		name := offerParameter.FindStringSubmatch(parameter)
+		if name == nil || seen[name[1]+name[2]] {
+			return false
+		}
+		seen[name[1]+name[2]] = true
+	}
+	return strings.TrimSpace(parts[0]) == deflateExtension
 }
 
 // deliverDeflated sends a compressed message op. Its opening differs for each

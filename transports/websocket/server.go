@@ -107,7 +107,7 @@ func (s *Server) accept(w http.ResponseWriter, r *http.Request) error {
 	if err := s.admit(c); err != nil {
 		return err
 	}
-	c.compress = compress && offersDeflate(r.Header)
+	c.compress = compress && acceptDeflate(r.Header)
 	var err error
 	if !authLater {
 		err = c.joinAs(r)
