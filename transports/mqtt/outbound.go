@@ -41,7 +41,7 @@ func newSharedEncoding(name hub.Encoding, v wire.Version) *sharedEncoding {
 func (o *outbound) init(c *conn, connect *wire.Connect) (err error) {
 	config := &c.server.config
 	o.conn, o.onReceived = c, o.received
-	o.window.limit = int(min(connect.ReceiveMaximum, config.MaxInflight))
+	o.window = newWindow(int(min(connect.ReceiveMaximum, config.MaxInflight)))
 	o.aliases.maximum = int(min(connect.TopicAliasMaximum, config.TopicAliasMaximum))
 	o.wanted, err = parseWantedFields(connect.UserProperties)
 	switch {

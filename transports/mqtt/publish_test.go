@@ -166,6 +166,13 @@ func TestPublish(t *testing.T) {
 			c.Take("next")
 			c.WantQuiet()
 		}},
+		{"MQTT-3.10.4-3 a delivery that has begun outlasts its subscription", both, func(b *broker) {
+			c := b.device().Subscribe("a", 2)
+			b.publish("a", 2, "begun")
+			id := c.Receive().ID
+			c.Request(UNSUBSCRIBE, nil, "a")
+			b.equal(b.device().WantBody("begun").ID, id)
+		}},
 		{"MQTT-4.3.3-4 a PUBREC from a lost session is released", v5, func(b *broker) {
 			c := b.client()
 			c.Send(Packet(PUBREC, uint16(9)))

@@ -158,6 +158,24 @@ func TestSharedSubscriptions(t *testing.T) {
 			leaver.Drop()
 			stayer.Take("job")
 		}},
+		{"a late PUBACK from an earlier connection does not name another message", both, func(b *broker) {
+			b.device().Subscribe("$share/g/a", 1).Disconnect()
+			b.publish("a", 1, "job")
+			ids := map[uint16]bool{}
+			for range 4 { // since two may agree by chance
+				ids[b.device().WantBody("job").ID] = true
+			}
+			b.equal(len(ids) > 1, true)
+		}},
+		{"MQTT-4.8.2-6 what a member refuses goes to no other", v5, func(b *broker) {
+			b.device().Subscribe("$share/g/a", 1).Disconnect()
+			refuser := b.client().Subscribe("$share/g/a", 1)
+			b.publish("a", 1, "refused")
+			refuser.Send(Packet(PUBACK, refuser.WantBody("refused").ID, 0x80))
+			refuser.Disconnect()
+			b.publish("a", 1, "next")
+			b.device().Take("next")
+		}},
 		{"the backlog belongs to the group", both, func(b *broker) {
 			b.device().Subscribe("$share/g/a", 1).Disconnect()
 			b.publish("a", 1, "0", "1")

@@ -2,6 +2,7 @@ package mqtt
 
 import (
 	"math"
+	"math/rand/v2"
 
 	"github.com/hubbub-mq/hubbub/hub"
 	"github.com/hubbub-mq/hubbub/transports/mqtt/wire"
@@ -20,6 +21,12 @@ type window struct {
 	localID uint16
 }
 
+// newWindow starts its local ids anywhere. A client that has reconnected may still
+// acknowledge what the last connection sent, and that must not settle another message.
+func newWindow(limit int) window {
+	return window{limit: limit, localID: hub.MaxSessionPacketID + rand.N[uint16](math.MaxUint16-hub.MaxSessionPacketID)}
+}
+
 func (w *window) full() bool { return len(w.flights) >= w.limit }
 
 func (w *window) put(packetID uint16, f flight) {
@@ -33,7 +40,7 @@ func (w *window) put(packetID uint16, f flight) {
 // stored sessions. The window must not be full.
 func (w *window) freeLocalID() uint16 {
 	for {
-		if w.localID <= hub.MaxSessionPacketID || w.localID == math.MaxUint16 {
+		if w.localID == math.MaxUint16 {
 			w.localID = hub.MaxSessionPacketID
 		}
 		w.localID++
