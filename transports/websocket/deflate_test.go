@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"net/url"
 	"testing"
+
+	gorilla "github.com/gorilla/websocket"
 )
 
 func TestAnOfferToCompressIsAcceptedOnlyAsRFC7692Allows(t *testing.T) {
@@ -39,4 +41,11 @@ func TestAnOfferToCompressIsAcceptedOnlyAsRFC7692Allows(t *testing.T) {
 		must(t, answer.Body.Close())
 		must(t, conn.Close())
 	}
+}
+
+func TestAFrameThatDoesNotInflateClosesWith1007(t *testing.T) {
+	c := start(t, setup{}).dial("?compress=true")
+	_, err := c.NetConn().Write([]byte("\xC1\x81\x00\x00\x00\x00\x07")) // a block of the reserved type
+	must(t, err)
+	c.wantClose(gorilla.CloseInvalidFramePayloadData)
 }

@@ -1,6 +1,7 @@
 package websocket
 
 import (
+	"compress/flate"
 	"context"
 	"errors"
 	"io"
@@ -45,7 +46,7 @@ func (c *conn) sayGoodbye() {
 			c.explain(why, cause)
 		} else if errors.Is(cause, gorilla.ErrReadLimit) {
 			c.sendClose(gorilla.CloseMessageTooBig, code.TooLarge)
-		} else if errors.Is(cause, errNotUTF8) {
+		} else if _, corrupt := errors.AsType[flate.CorruptInputError](cause); corrupt || errors.Is(cause, errNotUTF8) {
 			c.sendClose(gorilla.CloseInvalidFramePayloadData, code.BadRequest)
 		}
 		// For any other cause the link is broken, or gorilla has sent the close frame.
