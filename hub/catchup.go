@@ -135,7 +135,7 @@ func (f *feed) sendFromPage(r *reader) pause {
 		}
 	case found:
 		d.load(f.live.hub, seq, &r.stored, r.now())
-		f.live.share(d, 1)
+		f.live.beginOffer(d, 1)
 		var via []*tap
 		if d.Retained = f.retaining; !d.Retained {
 			via = f.matching(d)

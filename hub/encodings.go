@@ -61,8 +61,8 @@ func (all *encodings) make(e Encoding, d *Delivery, encode func([]byte, *Deliver
 	}
 }
 
-// share readies d to be offered to some receivers.
-func (l *live) share(d *Delivery, receivers int) {
+// beginOffer readies d to be offered to some receivers.
+func (l *live) beginOffer(d *Delivery, receivers int) {
 	l.encodings.made, l.encodings.lasting = [encodingCount][]byte{}, receivers >= wideFanOut
 	d.live = l
 }

@@ -18,7 +18,7 @@ func TestLastingEncodingsNeverChangeAndSmallOnesKeepLittleAlive(t *testing.T) {
 			var d Delivery
 			d.Body = body[:sizes.Draw(t, "body")]
 			encoded := bytes.Repeat([]byte{byte(i)}, sizes.Draw(t, "encoding"))
-			l.share(&d, rapid.IntRange(1, 2*wideFanOut).Draw(t, "receivers"))
+			l.beginOffer(&d, rapid.IntRange(1, 2*wideFanOut).Draw(t, "receivers"))
 			shared, lasting := d.Shared(EncodingJSON, func(dst []byte, _ *Delivery) []byte { return append(dst, encoded...) })
 			if !lasting {
 				continue

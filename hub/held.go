@@ -67,7 +67,7 @@ func (f *feed) heldIsNext() bool {
 func (f *feed) sendHeld() bool {
 	d := &f.live.delivery
 	*d = *f.held[0].Delivery
-	f.live.share(d, 1)
+	f.live.beginOffer(d, 1)
 	if !f.sendVia(d, f.matching(d)) {
 		return false
 	}

@@ -29,7 +29,7 @@ func (f *feed) sendLease(r *reader) pause {
 	case gone: // the queue was purged
 	case found:
 		d.load(f.live.hub, lease.Seq, &r.stored, r.now())
-		f.live.share(d, 1)
+		f.live.beginOffer(d, 1)
 		if !f.sendLeased(d, lease) {
 			return noRoom
 		}

@@ -110,7 +110,7 @@ func (l *live) match(name string) bool {
 
 // fanOut offers l.delivery once to each feed that has a tap among l.matches.
 func (l *live) fanOut() {
-	l.share(&l.delivery, len(l.matches))
+	l.beginOffer(&l.delivery, len(l.matches))
 	l.round++
 	l.heard = l.seq
 	for _, t := range l.matches {

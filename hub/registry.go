@@ -119,7 +119,7 @@ func (q ClientQuery) finds(c *Conn) bool {
 // consumes reports whether a queue streams to the connection. It needs live.mu.
 func (c *Conn) consumes(queue string) bool {
 	if s := c.session.Load(); s != nil {
-		return s.feed.queueTaps["$queue/"+queue] != nil || s.feed.queueTaps[queue] != nil // a $share group's queue is named by its filter
+		return s.feed.queueTaps[QueuePrefix+queue] != nil || s.feed.queueTaps[queue] != nil // a $share group's queue is named by its filter
 	}
 	return slices.ContainsFunc(c.feeds, func(f *feed) bool { return f.queue == queue })
 }
