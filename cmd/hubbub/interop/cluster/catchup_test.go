@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"encoding/json"
 	"io/fs"
 	"net/http"
 	"path/filepath"
@@ -31,7 +32,10 @@ func TestNodeThatMissedThePurgeCatchesUpByItself(t *testing.T) {
 			return func() {
 				c.breakConnections() // or what it missed would arrive after all
 				c.mend()
-				hubbubtest.Eventually(t, "it notices", func() bool { return strings.Contains(c.nodes[node].Log(), "fell behind") })
+				// Raft may replay the frames to its replica before the purge, and it may read them in time.
+				hubbubtest.Eventually(t, "it has caught up, one way or the other", func() bool {
+					return c.cursor(node) != "" && c.cursor(node) == c.cursor((node+1)%3)
+				})
 			}
 		},
 	}
@@ -60,6 +64,14 @@ func TestNodeThatMissedThePurgeCatchesUpByItself(t *testing.T) {
 			t.Fatalf("it is owed %v", owed)
 		}
 	}
+}
+
+// cursor returns a node's newest cursor, or "" if it does not say.
+func (c *cluster) cursor(node int) string {
+	var now struct{ Cursor string }
+	answer, _ := c.at[node].Do(http.MethodGet, "/v1/cursor", "")
+	_ = json.Unmarshal([]byte(answer.Body), &now)
+	return now.Cursor
 }
 
 // purge writes more than a node keeps in memory, and waits until that has gone from the disk again.
