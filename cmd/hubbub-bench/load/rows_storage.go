@@ -8,6 +8,8 @@ import (
 // bulk fills a broker as fast as one connection can.
 var bulk = shape{publishers: 1, subscribers: 1, inFlight: 1000}
 
+var shortHistory = Setup{Private: true, HubFlags: []string{"--history-size", "1MiB"}}
+
 var storageRows = []Row{
 	{
 		Name: "backlog", About: "10 million messages owed to an offline session: memory, a crash, and draining them",
@@ -31,8 +33,13 @@ var storageRows = []Row{
 		},
 	},
 	{
-		Name: "reclaim-latency", About: "QoS 1 at 1,000 a second, while checkpoints of 100,000 sessions are written and space is reclaimed",
-		Setup:    Setup{Private: true, HubFlags: []string{"--history-size", "1MiB"}},
+		Name: "reclaim-latency", About: "QoS 1 at 1,000 a second, while checkpoints are written and space is reclaimed",
+		Setup:    shortHistory,
+		Entrants: []Entrant{{Hubbub, "reclaiming", reclaimLatency}, {Hubbub, "quiet", quietLatency}},
+	},
+	{
+		Name: "reclaim-sessions", About: "the reclaim-latency row beside 100,000 stored sessions",
+		Setup:    shortHistory,
 		Entrants: []Entrant{{Hubbub, "reclaiming", amongSessions(reclaimLatency)}, {Hubbub, "quiet", amongSessions(quietLatency)}},
 	},
 	{
