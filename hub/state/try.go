@@ -103,9 +103,9 @@ func (ts *tries) codeNow(c *codec.Coder) {
 	}
 }
 
-// forgetTry removes a message's try. Sessions are many, and keep little room.
+// forgetTry removes a message's try. Sessions are many, and keep little room unless more is about to be leased.
 func (q *queue) forgetTry(seq uint64) (try, bool) {
-	if q.kind == private {
+	if q.kind == private && q.ready.Len() == 0 {
 		return q.tries.take(seq, 32)
 	}
 	return q.tries.take(seq, 4096)
