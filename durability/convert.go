@@ -5,9 +5,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	mathrand "math/rand/v2"
-	"net"
 	"path/filepath"
+
+	"github.com/hubbub-mq/hubbub/durability/quietport"
 )
 
 // Convert copies a stopped single node's store into a directory under to for each
@@ -51,7 +51,7 @@ func loopbackCluster(dir string, names []string) ([]Config, error) {
 		if err := checkNodeName(name); err != nil {
 			return nil, err
 		}
-		listener, err := listenOnQuietPort()
+		listener, err := quietport.Listen()
 		if err != nil {
 			return nil, err
 		}
@@ -60,15 +60,4 @@ func loopbackCluster(dir string, names []string) ([]Config, error) {
 		nodes[i] = Config{Dir: filepath.Join(dir, name), Cluster: &Cluster{Node: name, Listen: peers[i], Peers: peers, Secret: secret}}
 	}
 	return nodes, nil
-}
-
-// listenOnQuietPort stays below the ports that systems hand out by themselves. One of
-// those could go to another socket, even of the first node, before its own node has started.
-func listenOnQuietPort() (listener net.Listener, err error) {
-	for range 100 {
-		if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", 10_000+mathrand.N(20_000))); err == nil {
-			break
-		}
-	}
-	return listener, err
 }

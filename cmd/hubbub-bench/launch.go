@@ -8,15 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"go/build"
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/hubbub-mq/hubbub/cmd/hubbub-bench/load"
+	"github.com/hubbub-mq/hubbub/durability/quietport"
 )
 
 // A launch is one broker, or one node of it, set up for one trial in a new directory.
@@ -112,14 +111,7 @@ func (l *launch) note(err error) { l.err = cmp.Or(l.err, err) }
 
 // freeAddress returns a loopback address that nothing listens on.
 func (l *launch) freeAddress() string {
-	// Below the ports that the kernel gives to outgoing connections, such as those of a node that is already up.
-	listen := func() (net.Listener, error) {
-		return net.Listen("tcp", fmt.Sprint("127.0.0.1:", 10_000+rand.N(20_000)))
-	}
-	listener, err := listen()
-	for errors.Is(err, syscall.EADDRINUSE) {
-		listener, err = listen()
-	}
+	listener, err := quietport.Listen()
 	if l.note(err); err != nil {
 		return ""
 	}

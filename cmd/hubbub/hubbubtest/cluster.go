@@ -2,15 +2,14 @@ package hubbubtest
 
 import (
 	"encoding/json"
-	"fmt"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/hubbub-mq/hubbub/durability/quietport"
 )
 
 // NodeNames are the nodes of a [Cluster]. The first that is alive is on duty.
@@ -28,7 +27,10 @@ type ClusterPlan struct {
 func (p ClusterPlan) NodeFlags(t testing.TB) (flags [][]string) {
 	var addresses []string
 	for range NodeNames {
-		listener := listenOnQuietPort(t)
+		listener, err := quietport.Listen()
+		if err != nil {
+			t.Fatal(err)
+		}
 		defer listener.Close() // only at the end, so that the ports differ
 		addresses = append(addresses, listener.Addr().String())
 	}
@@ -45,17 +47,6 @@ func (p ClusterPlan) NodeFlags(t testing.TB) (flags [][]string) {
 		}, p.Flags...))
 	}
 	return flags
-}
-
-// listenOnQuietPort stays below the ports that the system hands out, one of
-// which another socket could get before its node has started, or while it is down.
-func listenOnQuietPort(t testing.TB) (listener net.Listener) {
-	Eventually(t, "a port is free", func() bool {
-		var err error
-		listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", 10_000+rand.N(20_000)))
-		return err == nil
-	})
-	return listener
 }
 
 // A Cluster is the processes of one hub, in the order of [NodeNames].
