@@ -55,7 +55,6 @@ type Conn struct {
 	ctx    context.Context // ends with the connection
 	cancel context.CancelCauseFunc
 
-	clientID    string // of its session, if it has one
 	replyOnce   sync.Once
 	replyPrefix string
 
@@ -100,10 +99,10 @@ func (h *Hub) Connect(options ConnOptions) (*Conn, error) {
 // For an MQTT session it is the same on every connection.
 func (c *Conn) ReplyPrefix() string {
 	c.replyOnce.Do(func() {
-		if c.clientID == "" {
-			c.replyPrefix = replyPrefix + rand.Text() + "/"
+		if s := c.session.Load(); s != nil {
+			c.replyPrefix = replyPrefix + c.hub.derive("reply", c.Identity().Name, s.clientID) + "/"
 		} else {
-			c.replyPrefix = replyPrefix + c.hub.derive("reply", c.Identity().Name, c.clientID) + "/"
+			c.replyPrefix = replyPrefix + rand.Text() + "/"
 		}
 	})
 	return c.replyPrefix

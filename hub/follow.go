@@ -55,7 +55,8 @@ func (h *Hub) deliver(index uint64, out *state.Outcome) {
 	var waiters []waiter
 	if f := h.gatherer.claim(out.Header); f != nil {
 		f.landed <- true // the next frame can go to disk while this one is delivered
-		if waiters = f.waiters; h.clustered() {
+		waiters = f.waiters
+		if h.clustered() {
 			h.standing.renew(f.since)
 		}
 		defer h.gatherer.finish(waiters)

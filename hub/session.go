@@ -55,7 +55,6 @@ func (c *Conn) OpenSession(ctx context.Context, o SessionOptions, r Receiver) (*
 	s := &Session{clientID: strings.Clone(o.ClientID), feed: feed{receiver: r}}
 	id := c.Identity().ForClient(s.clientID)
 	c.identity.Store(id)
-	c.clientID = s.clientID
 	will, err := c.checkWill(o.Will)
 	if err != nil {
 		return nil, err
