@@ -107,8 +107,7 @@ func (c *Conn) Write(p []byte) (int, error) {
 	if !c.accepting() {
 		return 0, cmp.Or(c.err, net.ErrClosed)
 	}
-	c.queue.write(p)
-	c.queued(len(p), nil)
+	c.put(p)
 	return len(p), nil
 }
 
@@ -117,8 +116,7 @@ func (c *Conn) Seal(last []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.accepting() {
-		c.queue.write(last)
-		c.queued(len(last), nil)
+		c.put(last)
 	}
 	c.sealed = true
 }
@@ -151,8 +149,7 @@ func (c *Conn) ShutdownWith(last []byte) {
 	defer c.mu.Unlock()
 	if c.accepting() {
 		c.lingering = len(last) > 0
-		c.queue.write(last)
-		c.queued(len(last), nil)
+		c.put(last)
 	}
 	c.end(net.ErrClosed, closeTimeout)
 }
@@ -176,6 +173,11 @@ func (c *Conn) accepting() bool {
 		c.end(ErrOverflow, 0)
 	}
 	return c.err == nil && !c.sealed
+}
+
+func (c *Conn) put(p []byte) {
+	c.queue.write(p)
+	c.queued(len(p), nil)
 }
 
 func (c *Conn) queued(bytes int, d Deferrer) {
