@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -39,10 +38,10 @@ var (
 // the last words of a peer that hung up. The owner must call Close.
 type Conn struct {
 	net.Conn
-	socket io.ReadWriter // Conn, by the cheapest system calls
+	socket socket // Conn, by the cheapest system calls
 	onRoom func()
-	run    func() // c.drain, bound once so that starting it allocates nothing
-	start  func() // go c.run(), likewise
+	start  func() // finds c a writer; bound once, so that deferring it allocates nothing
+	next   *Conn  // in the crew's line
 
 	full   atomic.Bool // the backlog is at the soft limit; changed under mu
 	writer sync.WaitGroup
@@ -62,8 +61,12 @@ type Conn struct {
 // New takes over writing to conn. Unless nil, onRoom is called each time the
 // backlog falls below the soft limit. It must not block or call Close.
 func New(conn net.Conn, onRoom func()) *Conn {
-	c := &Conn{Conn: conn, socket: direct(conn), onRoom: onRoom}
-	c.run, c.start = c.drain, func() { go c.run() }
+	c := &Conn{Conn: conn, onRoom: onRoom}
+	if c.socket.open(conn) {
+		c.start = func() { writers.add(c) }
+	} else {
+		c.start = func() { go c.drain() }
+	}
 	return c
 }
 
@@ -98,7 +101,7 @@ func (c *Conn) WaitRoom(ctx context.Context) error {
 }
 
 // Read reads from the connection beneath. One goroutine at a time may call it.
-func (c *Conn) Read(p []byte) (int, error) { return c.socket.Read(p) }
+func (c *Conn) Read(p []byte) (int, error) { return c.socket.read(p) }
 
 // Write queues a copy of p. It fails only if the connection has ended.
 func (c *Conn) Write(p []byte) (int, error) {

@@ -14,6 +14,7 @@ var smallChunks, largeChunks, loans = chunkPool(smallChunkBytes), chunkPool(larg
 // A chunk is a buffer that never grows. One of the loans holds bytes that were lent, and is never written to.
 type chunk struct {
 	bytes []byte
+	sent  int // of bytes
 	next  *chunk
 	pool  *sync.Pool
 }
@@ -45,7 +46,7 @@ func (k *chunk) warm(added int) {
 // release returns k to its pool, and returns the chunk that followed it.
 func (k *chunk) release() *chunk {
 	next := k.next
-	if k.bytes, k.next = k.bytes[:0], nil; k.pool == loans {
+	if k.bytes, k.sent, k.next = k.bytes[:0], 0, nil; k.pool == loans {
 		k.bytes = nil
 	}
 	k.pool.Put(k)
@@ -162,4 +163,28 @@ func (q *queue) take(n, bytes int) *chunk {
 		q.tail, q.borrowed = nil, 0
 	}
 	return first
+}
+
+// join returns all the bytes of a queue that is not empty, in room if they are not in one piece.
+// They stay as they are until skipped.
+func (q *queue) join(room []byte) []byte {
+	if k := q.head; k == q.tail {
+		return k.bytes[k.sent:]
+	}
+	for k := q.head; k != nil; k = k.next {
+		room = append(room, k.bytes[k.sent:]...)
+	}
+	return room
+}
+
+// skip removes n bytes, and the empty chunks that follow them.
+func (q *queue) skip(n int) {
+	for k := q.head; k != nil; k = q.head {
+		if k.sent += n; k.sent < len(k.bytes) {
+			return
+		}
+		n, q.head = k.sent-len(k.bytes), k.next
+		k.release()
+	}
+	*q = queue{}
 }

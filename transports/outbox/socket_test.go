@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -92,5 +93,25 @@ func TestAPeerThatIsStillSendingGetsOurLastWords(t *testing.T) {
 		if _, err := peer.Write([]byte{0}); err != nil {
 			t.Fatal(err)
 		}
+	}
+}
+
+func TestAPeerThatStopsReadingHoldsUpNobodyAndMissesNothing(t *testing.T) {
+	stalled, slowPeer := loopback(t)
+	brisk, quickPeer := loopback(t)
+	want := make([]byte, 12<<20) // more than the kernel will hold
+	rand.Read(want)
+	for piece := range slices.Chunk(want, 3001) {
+		stalled.Deliver(nil, func(dst []byte) []byte { return append(dst, piece[0]) }, outbox.Piece{Bytes: piece[1:], Lasting: true}, nil)
+		if _, err := brisk.Write(piece[:1]); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := quickPeer.Read(make([]byte, 1)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	got := make([]byte, len(want))
+	if _, err := io.ReadFull(slowPeer, got); err != nil || !bytes.Equal(got, want) {
+		t.Fatalf("the bytes arrived changed (%v)", err)
 	}
 }

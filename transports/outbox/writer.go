@@ -21,7 +21,32 @@ type batch struct {
 
 var batches = sync.Pool{New: func() any { return new(batch) }}
 
-// drain is the writer. It runs until the backlog is empty, and closes the
+// directBytes is the most that is read or written directly. More than that
+// takes long enough for the scheduler to want to know.
+const directBytes = 4 << 10
+
+// sendAtOnce sends a small backlog if that takes no waiting, and leaves all else to [Conn.drain].
+func (c *Conn) sendAtOnce(room []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.err == nil && c.backlog > 0 && c.backlog <= directBytes {
+		backlog := c.queue.join(room)
+		c.mu.Unlock()
+		sent := c.socket.writeNow(backlog)
+		c.mu.Lock()
+		c.queue.skip(sent)
+		c.sent(int64(sent))
+	}
+	if c.err != nil || c.backlog > 0 {
+		go c.drain()
+		return
+	}
+	c.queue.skip(0)
+	c.writing = false
+	c.writer.Done()
+}
+
+// drain is a writer that may wait. It runs until the backlog is empty, and closes the
 // connection if that has ended.
 func (c *Conn) drain() {
 	defer c.writer.Done()
@@ -59,7 +84,7 @@ func (c *Conn) sendBatch() bool {
 	b.chunks = c.queue.take(batchChunks, batchBytes)
 	b.unsent = b.array[:0]
 	for k := b.chunks; k != nil; k = k.next {
-		b.unsent = append(b.unsent, k.bytes)
+		b.unsent = append(b.unsent, k.bytes[k.sent:])
 	}
 	defer b.release()
 
@@ -106,7 +131,7 @@ func (b *batch) writeTo(c *Conn) (int64, error) {
 		return b.unsent.WriteTo(c.Conn)
 	}
 	// For one buffer, write is cheaper than writev.
-	n, err := c.socket.Write(b.unsent[0])
+	n, err := c.Conn.Write(b.unsent[0])
 	if b.unsent[0] = b.unsent[0][n:]; err == nil {
 		b.unsent = nil
 	}
