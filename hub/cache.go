@@ -96,6 +96,7 @@ func indexFrame(bodies *state.Bodies, index uint64, frame []byte) error {
 type glance struct {
 	room   []byte
 	bodies state.Bodies
+	onRead func(bytes int) // may be nil
 }
 
 func (g *glance) load(ctx context.Context, log store.Log, index uint64) (*state.Bodies, error) {
@@ -105,6 +106,9 @@ func (g *glance) load(ctx context.Context, log store.Log, index uint64) (*state.
 	}
 	if err != nil {
 		return nil, err
+	}
+	if g.onRead != nil {
+		g.onRead(len(frame))
 	}
 	return &g.bodies, nil
 }

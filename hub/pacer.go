@@ -13,6 +13,8 @@ const (
 	longestTurn  = 5 * time.Millisecond
 	// restsPerTurn leaves three quarters of the time to the traffic.
 	restsPerTurn = 3
+	// readBytesPerSecond leaves the disk to the appends. It is as much as a purge frees under traffic.
+	readBytesPerSecond = 32 << 20
 )
 
 // A pacer is the [state.Turns] of one piece of background work. While messages
@@ -28,6 +30,9 @@ type pacer struct {
 	seq   uint64
 	busy  time.Time // when a new message was last seen
 
+	logBytes int64 // of the state, at the last rest
+	unpaid   int64 // bytes read since
+
 	rested time.Duration // in all
 }
 
@@ -38,21 +43,32 @@ func (h *Hub) pacer(ctx context.Context, urgent bool) *pacer {
 func (p *pacer) Lock()   { p.hub.mu.Lock() }
 func (p *pacer) Unlock() { p.hub.mu.Unlock() }
 
+// read is told of bytes that the work has read from the log, for which it rests too.
+// Twice what the traffic writes meanwhile is free, so that the work keeps up.
+func (p *pacer) read(bytes int) { p.unpaid += int64(bytes) }
+
 func (p *pacer) Rest() {
-	if p.urgent || time.Since(p.began) < p.turn {
+	if p.urgent || time.Since(p.began) < p.turn && p.unpaid < readBytesPerSecond/100 {
 		return
 	}
 	ended := time.Now()
 	if seq := view(p.hub, (*state.State).Seq); seq != p.seq {
 		p.seq, p.busy = seq, ended
 	}
+	// A turn can run over, on a read from the disk above all, and the rest then makes up for it.
+	rest := restsPerTurn * min(shortestTurn+ended.Sub(p.began)-p.turn, longestTurn)
+	logBytes := view(p.hub, (*state.State).LogBytes)
+	p.unpaid, p.logBytes = max(p.unpaid-2*(logBytes-p.logBytes), -readBytesPerSecond/8), logBytes
+	if p.unpaid > 0 {
+		rest, p.unpaid = max(rest, time.Duration(p.unpaid)*time.Second/readBytesPerSecond), 0
+	}
 	if ended.Sub(p.busy) < janitorInterval/10 {
-		sleep(p.ctx, restsPerTurn*shortestTurn, nil)
+		sleep(p.ctx, rest, nil)
 	}
 	// A busy node lets the work resume late. A longer turn then keeps up its share.
 	p.began = time.Now()
 	p.rested += p.began.Sub(ended)
-	p.turn = min(max(p.began.Sub(ended)/restsPerTurn, shortestTurn), longestTurn)
+	p.turn = min(max((p.began.Sub(ended)-rest)/restsPerTurn, shortestTurn), longestTurn)
 }
 
 func (p *pacer) counts() state.Counts {

@@ -79,17 +79,23 @@ func (j *janitor) carry(ctx context.Context, quiet, pressed bool) (carried bool,
 		j.surveyed, j.surveyedPressed, j.surveyCost = now, pressed, cost{started, time.Since(started), pace.rested}
 		return false, nil
 	}
-	r := reader{hub: h, glance: new(glance)}
+	r, tidied := reader{hub: h, glance: new(glance)}, time.Now()
+	if !quiet {
+		r.glance.onRead = pace.read
+	}
 	for _, move := range moves {
-		for _, seq := range move.Seqs {
-			pace.Rest()
-			ok, err := r.read(seq)
-			if err != nil {
+		// A long carry holds up neither the rest of the round nor the space that it has freed so far.
+		if time.Since(tidied) >= janitorInterval && !quiet {
+			if _, err := j.trim(ctx, 0); err != nil {
 				return false, err
 			}
-			if ok { // or another node has carried it, and this move will be refused
-				move.Messages = append(move.Messages, state.NewCarried(seq, &r.stored))
+			if err := j.checkpointAndPurge(ctx, quiet, pressed); err != nil {
+				return false, err
 			}
+			tidied = time.Now()
+		}
+		if err := r.fill(&move, pace); err != nil {
+			return false, err
 		}
 		if err := h.commit(ctx, &move.Carry); err != nil {
 			return false, err
@@ -97,6 +103,21 @@ func (j *janitor) carry(ctx context.Context, quiet, pressed bool) (carried bool,
 		carried = carried || len(move.Messages) > 0
 	}
 	return carried, nil
+}
+
+// fill reads the messages that a move carries.
+func (r *reader) fill(move *state.Move, pace *pacer) error {
+	for _, seq := range move.Seqs {
+		pace.Rest()
+		ok, err := r.read(seq)
+		if err != nil {
+			return err
+		}
+		if ok { // or another node has carried it, and this move will be refused
+			move.Messages = append(move.Messages, state.NewCarried(seq, &r.stored))
+		}
+	}
+	return nil
 }
 
 // checkpointsDue returns 1 if the log has grown enough. It returns the 2 that it takes

@@ -53,6 +53,38 @@ func TestSpaceComesBackThoughASleepingQueueIsOwedAMessageInEveryFrame(t *testing
 	}, func(c *hub.Config) { c.HistoryBytes = 1 << 20 })
 }
 
+func TestUnderTrafficCarryingReadsSlowlyAndFreesSpaceAsItGoes(t *testing.T) {
+	story(t, func(r *rig) {
+		r.create("jobs", hub.QueueSettings{})
+		r.create("backlog", hub.QueueSettings{})
+		var want []string
+		for i := range 4000 {
+			want = append(want, fmt.Sprint(i))
+			_, err := r.commit(hub.Commit{Publish: []message.Message{msg(hub.QueuePrefix+"backlog", filler), msg(jobs, want[i])}})
+			r.ok(err)
+		}
+		full := r.usedMiB()
+		traffic := func(d time.Duration) {
+			for range d / (50 * time.Millisecond) {
+				r.say("traffic", filler[:10_000])
+				time.Sleep(50 * time.Millisecond)
+			}
+		}
+		traffic(2 * time.Second)
+		r.ok(r.DeleteQueue(r.t.Context(), "backlog"))
+		traffic(9 * time.Second)
+		if used := r.usedMiB(); used < full-9*33 || used > full-100 {
+			t.Errorf("after 9 s of traffic the store has gone from %.0f to %.0f MiB", full, used)
+		}
+		r.pass(3 * time.Second)
+		if used := r.usedMiB(); used > 3 {
+			t.Errorf("once quiet the store uses %.1f MiB", used)
+		}
+		same(r, "owed", r.info("jobs").Ready, len(want))
+		r.take("jobs", want[:1000]...)
+	}, func(c *hub.Config) { c.HistoryBytes = 1 << 20 })
+}
+
 func TestTheHistoryIsNeverLargerThanTheStore(t *testing.T) {
 	story(t, func(r *rig) {
 		r.say("noise", filler)

@@ -61,6 +61,7 @@ const (
 	carriedOverhead = 48        // a Carry spends no more on a message, besides its bytes
 	moveBytes       = 256 << 10 // only a Move of one extent is larger
 	moveExtents     = 10_000
+	moveReads       = 256 // extents that hold something owed
 )
 
 // A parcel is an extent with the size of what is owed in it.
@@ -82,18 +83,21 @@ func (v *Survey) Plan(p Policy) (moves []Move) {
 	v.choose(parcels, p)
 
 	var bytes int64
-	var count int
+	var count, reads int
 	for i, parcel := range parcels {
 		if !parcel.chosen {
 			continue
 		}
-		if len(moves) == 0 || !parcels[i-1].chosen || bytes+parcel.owedBytes > moveBytes || count == moveExtents {
+		if len(moves) == 0 || !parcels[i-1].chosen || bytes+parcel.owedBytes > moveBytes || count == moveExtents || reads == moveReads {
 			moves = append(moves, Move{Carry: Carry{Number: v.carries + uint64(len(moves)), First: parcel.first}})
-			bytes, count = 0, 0
+			bytes, count, reads = 0, 0, 0
 		}
 		v.turns.Rest()
 		move := &moves[len(moves)-1]
 		move.Last, bytes, count = parcel.last, bytes+parcel.owedBytes, count+1
+		if parcel.owedBytes > 0 {
+			reads++
+		}
 		for seq := range owed.From(parcel.first) {
 			if seq > parcel.last {
 				break
