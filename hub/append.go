@@ -38,7 +38,7 @@ func (h *Hub) appendFrames(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		}
-		runtime.Gosched() // let those who are ready join this frame
+		h.letJoin()
 		started := time.Now()
 		err := h.storeGathered(ctx)
 		if err == nil {
@@ -59,6 +59,15 @@ func (h *Hub) appendFrames(ctx context.Context) error {
 		h.duties.wake.send()
 		h.changes.send()
 		h.log.Info("committing again")
+	}
+}
+
+// letJoin lets those who are ready join the filling frame. A frame costs as much as
+// hundreds of messages, so a node that is short of time makes few and large ones.
+func (h *Hub) letJoin() {
+	runtime.Gosched()
+	if h.config.AwaitInput != nil && h.gatherer.crowded() {
+		h.config.AwaitInput()
 	}
 }
 

@@ -2,8 +2,6 @@ package hub
 
 import (
 	"fmt"
-	"slices"
-	"sync"
 
 	"github.com/hubbub-mq/hubbub/hub/code"
 	"github.com/hubbub-mq/hubbub/hub/message"
@@ -26,9 +24,6 @@ type Committed struct {
 	Duplicate bool
 }
 
-// commitRooms holds the slices in which commits' messages are checked.
-var commitRooms = sync.Pool{New: func() any { return new([]state.Publish) }}
-
 // Commit makes cm take effect whole, or not at all. An error names the item that caused it.
 func (c *Conn) Commit(cm *Commit, done func(Committed, error)) {
 	shape := commitShape{cm.ID != "", len(cm.Ack)}
@@ -38,14 +33,9 @@ func (c *Conn) Commit(cm *Commit, done func(Committed, error)) {
 			done(answer, err)
 		}
 	}}
-	room := commitRooms.Get().(*[]state.Publish)
-	publishes := slices.Grow(*room, min(len(cm.Publish), message.MaxBatchItems))
-	defer func() {
-		clear(publishes[:min(len(cm.Publish), cap(publishes))])
-		*room = publishes
-		commitRooms.Put(room)
-	}()
-	ops, culprit, err := c.checkCommit(cm, publishes)
+	publishes := publishRooms.take(min(len(cm.Publish), message.MaxBatchItems))
+	defer publishes.leave()
+	ops, culprit, err := c.checkCommit(cm, publishes.items)
 	switch {
 	case err != nil && cm.ID != "" && c.repeats(&state.Once{Sender: c.Identity().Name, ID: cm.ID}):
 		w.done([]state.Commit{{Repeated: true}}, nil)
@@ -80,7 +70,6 @@ func (c *Conn) checkCommit(cm *Commit, publishes []state.Publish) (ops []state.O
 	if ops, err = c.appendAcks(ops, cm.Ack); err != nil {
 		return nil, nil, err
 	}
-	publishes = publishes[:len(cm.Publish)]
 	for i := range publishes {
 		stored, err := c.check(&publishes[i], &cm.Publish[i])
 		if err != nil {

@@ -33,6 +33,9 @@ type Config struct {
 
 	// OnFrame, if set, is told of each frame that this node has stored. It must not block.
 	OnFrame func(FrameStats)
+	// AwaitInput, if set, returns once the transports have handled the bytes that had
+	// already come. A busy node calls it before it stores a frame, which they then join.
+	AwaitInput func()
 }
 
 // Limits bound what clients can ask of one node.

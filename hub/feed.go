@@ -3,6 +3,7 @@ package hub
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 
 	"github.com/hubbub-mq/hubbub/hub/access"
 	"github.com/hubbub-mq/hubbub/hub/code"
@@ -41,6 +42,8 @@ type feed struct {
 	borrowed bool   // leases is part of the frame's outcome, until the next flush
 	sent     uint64 // the ordinal of the last one that was
 	backlog  bool   // the state has more to lease
+	// hungry is set while there is a backlog and no lease waits, so that acknowledgements are urgent. It is read without the lock.
+	hungry atomic.Bool
 
 	catchUp
 	told  uint64 // the position that the receiver last heard of

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -19,6 +20,9 @@ const (
 	// overflowBytes is the size at which it takes nothing more even from those who cannot wait.
 	overflowBytes  = 4 * fullFrameBytes
 	maxCommitBytes = store.MaxFrameBytes - 2*overflowBytes
+
+	// leisure is how long a commit that holds nobody up may wait for others to share its frame.
+	leisure = 10 * time.Millisecond
 )
 
 // A gatherer packs commits from all connections into one frame while the
@@ -26,6 +30,7 @@ const (
 // and a busy one shares each fsync among all who came meanwhile.
 type gatherer struct {
 	work, back nudge
+	later      *time.Timer // calls hurry
 	// bindings rises when queues change, so that no message enters a frame with verdicts from before.
 	bindings atomic.Uint64
 
@@ -37,6 +42,7 @@ type gatherer struct {
 	spare    []waiter
 	flight   *flight
 	header   state.Header // of the last frame sealed
+	served   int          // how many commits of clients were in the last frame that had any
 	expected int          // how many more commits of clients would end a linger
 }
 
@@ -44,7 +50,8 @@ type gatherer struct {
 type batch struct {
 	state.Builder
 	waiters []waiter
-	since   time.Time // when the first came
+	since   time.Time // when the first came, or it became due
+	due     bool      // work has been sent for it
 }
 
 // A waiter is whoever submitted some commits in a row. It is answered once,
@@ -72,6 +79,8 @@ func (f *flight) is(h state.Header) bool {
 
 func (g *gatherer) init() {
 	g.work, g.back, g.progress.L, g.refusal = newNudge(), newNudge(), &g.mu, errStopping
+	g.later = time.AfterFunc(leisure, g.hurry)
+	g.later.Stop()
 	g.bindings.Store(1)
 }
 
@@ -104,6 +113,7 @@ const (
 	patiently manner = iota // as one commit, waiting for room
 	eachAlone               // as one commit each, waiting for room
 	atOnce                  // as one commit; for the hub's own goroutines, whose share is bounded
+	unhurried               // like atOnce, but it may wait for company
 )
 
 var errStaleVerdicts = errors.New("the queues have changed since the check")
@@ -113,7 +123,7 @@ func (g *gatherer) add(how manner, w waiter, ops ...state.Op) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	b := &g.filling
-	for how != atOnce && g.refusal == nil && (b.Len() >= fullFrameBytes || len(g.overflow) > 0) {
+	for how < atOnce && g.refusal == nil && (b.Len() >= fullFrameBytes || len(g.overflow) > 0) {
 		g.progress.Wait()
 	}
 	switch {
@@ -143,11 +153,35 @@ func (g *gatherer) add(how manner, w waiter, ops ...state.Op) error {
 			g.back.send()
 		}
 	}
-	if b.waiters = append(b.waiters, w); len(b.waiters) == 1 {
+	b.waiters = append(b.waiters, w)
+	if how != unhurried || b.Len() >= fullFrameBytes {
+		g.makeDue()
+	} else if len(b.waiters) == 1 {
 		b.since = time.Now()
-		g.work.send()
+		g.later.Reset(leisure)
 	}
 	return nil
+}
+
+// hurry has the filling frame stored as soon as may be.
+func (g *gatherer) hurry() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.makeDue()
+}
+
+func (g *gatherer) makeDue() {
+	if b := &g.filling; !b.due && len(b.waiters) > 0 {
+		b.due, b.since = true, time.Now()
+		g.work.send()
+	}
+}
+
+// crowded reports whether more commits are likely to be on their way, and the frame has room for them.
+func (g *gatherer) crowded() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return (g.served > 1 || len(g.filling.waiters) > 2) && g.filling.Len() < fullFrameBytes && len(g.overflow) == 0
 }
 
 // slowAppend is the time from which a quarter more is worth a timer, which is good to a millisecond.
@@ -198,7 +232,7 @@ func (g *gatherer) seal(now state.Time) *flight {
 	g.header.Number++
 	g.header.Time = now
 	g.flight = &flight{g.header, b.Seal(g.header), b.waiters, b.since, make(chan bool, 1)}
-	b.waiters, g.spare = g.spare, nil
+	b.waiters, b.due, g.spare = g.spare, false, nil
 	g.progress.Broadcast()
 	return g.flight
 }
@@ -217,6 +251,7 @@ func (g *gatherer) claim(h state.Header) *flight {
 			g.expected++
 		}
 	}
+	g.served = cmp.Or(g.expected, g.served)
 	return f
 }
 

@@ -109,8 +109,19 @@ func (f *feed) acknowledge(r Receipt, step state.Step) {
 	default:
 		op := handshakes.Get().(*state.Handshake)
 		*op = f.handshake(r, step)
-		h.note(op)
+		if _ = h.gatherer.add(unhurried, waiter{}, op); f.hungry.Load() { // an error is as in note
+			h.gatherer.hurry()
+		}
 		handshakes.Put(op)
+	}
+}
+
+// noteHunger is called after sending. Only stored acknowledgements make room for more leases.
+func (f *feed) noteHunger() {
+	if hungry := f.backlog && len(f.leases) == 0; hungry != f.hungry.Load() {
+		if f.hungry.Store(hungry); hungry {
+			f.live.hub.gatherer.hurry()
+		}
 	}
 }
 

@@ -61,6 +61,7 @@ func (f *feed) flush() {
 	if f.borrowed {
 		f.leases, f.borrowed = slices.Clone(f.leases), false
 	}
+	f.noteHunger()
 }
 
 func (f *feed) startPump() {
@@ -80,6 +81,7 @@ func (f *feed) runPump() {
 	for {
 		l.mu.Lock()
 		wake, p := f.pump, f.drain(&r)
+		f.noteHunger()
 		var query pageQuery
 		switch p {
 		case caughtUp:

@@ -26,12 +26,12 @@ type ReceiveOptions struct {
 // A pull is one Receive. It waits in turn with the queue's streaming consumers.
 type pull struct {
 	id     uint64
-	leases []state.Lease
+	leases *room[state.Lease]
 	err    error
 	ready  nudge
 }
 
-func (p *pull) take(leases []state.Lease) { p.leases = append(p.leases, leases...) }
+func (p *pull) take(leases []state.Lease) { p.leases.items = append(p.leases.items, leases...) }
 func (p *pull) flush()                    { p.ready.send() }
 
 func (p *pull) end(why error) {
@@ -46,13 +46,15 @@ func (c *Conn) Receive(ctx context.Context, queue string, o ReceiveOptions) ([]D
 	if o.Wait < 0 || o.Wait > MaxWait {
 		return nil, code.BadRequest.Errorf("wait must be from 0s to 2m; ask again to wait longer")
 	}
-	h, p := c.hub, &pull{ready: newNudge()}
+	h, p := c.hub, &pull{leases: leaseRooms.take(0), ready: newNudge()}
+	defer p.leases.leave()
 	op := &state.Consume{Queue: queue, Credit: cmp.Or(o.Max, 1), Lease: o.Lease, Once: true}
 	if err := c.checkConsume(op, "max"); err != nil {
 		return nil, err
 	}
-	// Polling an empty queue writes nothing. A node of a cluster may be behind, and must ask the log.
-	if info, err := h.queue(queue); !h.clustered() && (err != nil || o.Wait == 0 && info.Ready == 0) {
+	// Polling an empty queue writes nothing. A node that may be behind, the others or the client's own calls, must ask the log.
+	current := !h.clustered() && c.answered.Load() == c.submitted.Load()
+	if info, err := h.queue(queue); current && (err != nil || o.Wait == 0 && info.Ready == 0) {
 		return nil, err
 	}
 	err := c.consume(ctx, op, func(id uint64) error {
@@ -63,10 +65,10 @@ func (c *Conn) Receive(ctx context.Context, queue string, o ReceiveOptions) ([]D
 		return nil, err
 	}
 	if err := c.awaitPull(ctx, p, o.Wait); err != nil {
-		h.giveBack(p.leases)
+		h.giveBack(p.leases.items)
 		return nil, err
 	}
-	return c.collect(o.Into, p.leases)
+	return c.collect(o.Into, p.leases.items)
 }
 
 // awaitPull returns once the pull is over in the state, so that no lease can come after it.
@@ -81,7 +83,7 @@ func (c *Conn) awaitPull(ctx context.Context, p *pull, wait time.Duration) (err 
 	case <-c.ctx.Done():
 	}
 	l.mu.Lock()
-	if len(p.leases) == 0 && p.err == nil {
+	if len(p.leases.items) == 0 && p.err == nil {
 		l.mu.Unlock()
 		err = c.hub.commit(context.WithoutCancel(ctx), &state.Cancel{Consumer: p.id})
 		l.mu.Lock()

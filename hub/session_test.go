@@ -32,6 +32,7 @@ func TestOfflineSessionLosesNothingAndKeepsItsOrder(t *testing.T) {
 			got = append(got, batch...)
 		}
 		r.bodies(got, want...)
+		r.pass(10 * time.Millisecond)
 		same(r, "owed", r.hub.Stats().OwedToSessions, 0)
 	})
 }

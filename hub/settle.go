@@ -56,7 +56,9 @@ func (c *Conn) Settle(s Settlement, done func([]Failed, error)) {
 	}
 	var failed []Failed
 	checker := c.receiptChecker()
-	settles, ops, indexes := make([]state.Settle, len(s.Receipts)), make([]state.Op, 0, len(s.Receipts)), make([]int, 0, len(s.Receipts))
+	room := settleRooms.take(len(s.Receipts))
+	defer room.leave()
+	settles, ops, indexes := room.items, make([]state.Op, 0, len(s.Receipts)), make([]int, 0, len(s.Receipts))
 	for i, r := range s.Receipts {
 		if err := checker.check(r); err != nil {
 			failed = append(failed, Failed{i, err})

@@ -120,10 +120,11 @@ func (s *State) stir(q *queue) {
 func (s *State) dispatch() {
 	// The order of routing differs after a checkpoint is loaded, and must not matter.
 	slices.SortFunc(s.stirred, func(a, b *queue) int { return cmp.Compare(a.id, b.id) })
+	spare := maxAdvance
 	for i := 0; i < len(s.stirred); i++ { // serving one queue can stir another
 		q := s.stirred[i]
 		if q.kind == private {
-			s.serveSession(q.session)
+			spare -= s.serveSession(q.session, spare)
 		} else {
 			s.serveConsumers(q)
 		}

@@ -21,6 +21,8 @@ type Stored struct {
 	Stamp
 	Origin  uint64
 	Message message.Message
+
+	reader codec.Coder // here so that reading allocates none
 }
 
 // Bodies finds the messages in one frame. Once shared, it never changes.
@@ -58,8 +60,8 @@ func (b *Bodies) Read(at Location, seq uint64, into *Stored) bool {
 		}
 		into.Stamp, coded = b.stamp, b.frame[b.published[seq-at.First]:]
 	}
-	c := codec.Reader(coded)
-	codeBody(&c, &into.Origin, &into.Message)
+	into.reader = codec.Reader(coded)
+	codeBody(&into.reader, &into.Origin, &into.Message)
 	return true
 }
 

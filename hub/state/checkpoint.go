@@ -230,7 +230,7 @@ func (s *State) rebuildTraits(q *queue) {
 			return true
 		}
 		l := q.lines[t.key]
-		if _, tried := q.tries.get(seq); tried || q.ready.Has(seq) {
+		if _, tried := q.tries.Get(seq); tried || q.ready.Has(seq) {
 			l.head = seq
 		} else {
 			l.wait(seq)

@@ -68,7 +68,7 @@ func (s *State) cancel(k *consumer, sent uint64) {
 		sess.consumers = slices.DeleteFunc(sess.consumers, func(other *consumer) bool { return other == k })
 	}
 	for seq := range k.held.From(0) {
-		if t, _ := q.tries.get(seq); t.ordinal > sent {
+		if t, _ := q.tries.Get(seq); t.ordinal > sent {
 			s.giveBack(q, seq, 0)
 		} else {
 			s.fail(q, seq, 0, "its consumer went away")
@@ -109,7 +109,7 @@ func (s *State) leaseNext(k *consumer) bool {
 	}
 	*handed++
 	q.lastLease = max(q.lastLease+1, 1)
-	before, contested := q.tries.get(seq)
+	before, contested := q.tries.Get(seq)
 	t := try{
 		phase: leased, contested: contested, lease: q.lastLease, attempts: before.attempts + 1,
 		ordinal: *handed, due: s.leaseEnd(q, k.lease),

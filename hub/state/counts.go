@@ -31,7 +31,7 @@ func (s *State) Counts(turns Turns) Counts {
 }
 
 func (q *queue) bytes() int64 {
-	return int64(1200 + 2*q.owed.Len() + 120*(q.traits.Len()+q.tries.len()+q.notes.Len()))
+	return int64(1200 + 2*q.owed.Len() + 120*(q.traits.Len()+q.tries.Len()+q.notes.Len()))
 }
 
 // RetainedCount returns the number of retained values.

@@ -85,7 +85,7 @@ func (s *State) Peek(name string, after uint64, limit int) (messages []Owed, err
 		if len(messages) == limit {
 			break
 		}
-		t, _ := q.tries.get(seq)
+		t, _ := q.tries.Get(seq)
 		messages = append(messages, Owed{seq, t.attempts, q.note(seq)})
 	}
 	return messages, nil

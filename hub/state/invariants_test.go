@@ -21,7 +21,7 @@ func (sim *simulation) checkInvariants(s *State) {
 	}
 	for _, sess := range s.sessions.Values() {
 		running += count(sess.willAt != 0) + count(sess.endsAt != 0)
-		sim.require(sess.packets.Len() == sess.tries.len()+len(sess.releasing), "session %s has a packet id twice, or has lost one", sess.client)
+		sim.require(sess.packets.Len() == sess.tries.Len()+len(sess.releasing), "session %s has a packet id twice, or has lost one", sess.client)
 		sim.require(sess.node == "" || sess.ready.Len() == 0, "online session %s has messages waiting and room for them", sess.client)
 		sim.require(sess.node != "" || len(sess.consumers) == 0, "offline session %s has credit", sess.client)
 	}
@@ -59,7 +59,7 @@ func (sim *simulation) checkQueue(s *State, q *queue) (running, steady int) {
 	var leasedCount, restingCount int
 	outByKey := map[uint64]int{}
 	for seq := range q.owed.From(0) {
-		try, _ := q.tries.get(seq)
+		try, _ := q.tries.Get(seq)
 		traits, _ := q.traits.Get(seq)
 		places := count(q.ready.Has(seq)) + count(inLine.Has(seq)) + count(try.phase != idle)
 		sim.require(places == 1, "message %d of %q is in %d places", seq, q.name, places)

@@ -30,7 +30,7 @@ type Lease struct {
 
 // start records t and sets up what its phase needs. halt undoes that.
 func (s *State) start(q *queue, seq uint64, t try) {
-	q.tries.set(seq, t)
+	q.tries.Set(seq, t)
 	switch t.phase {
 	case idle:
 		s.makeReady(q, seq)
@@ -83,7 +83,7 @@ func (s *State) fail(q *queue, seq uint64, delay time.Duration, why string) {
 		s.giveBack(q, seq, max(delay, 0))
 		return
 	}
-	t, _ := q.tries.get(seq)
+	t, _ := q.tries.Get(seq)
 	if s.hasExpired(q, seq) {
 		s.expire(q, seq)
 		return
@@ -104,7 +104,7 @@ func (s *State) giveBack(q *queue, seq uint64, delay time.Duration) {
 		s.expire(q, seq)
 		return
 	}
-	t, _ := q.tries.get(seq)
+	t, _ := q.tries.Get(seq)
 	t.attempts--
 	s.rest(q, seq, t, delay)
 }
@@ -117,6 +117,6 @@ func (s *State) rest(q *queue, seq uint64, t try, delay time.Duration) {
 }
 
 func (s *State) retry(q *queue, seq uint64) {
-	t, _ := q.tries.get(seq)
+	t, _ := q.tries.Get(seq)
 	s.rest(q, seq, t, 0)
 }

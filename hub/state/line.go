@@ -25,7 +25,7 @@ func (q *queue) setLine(key uint64, l line) {
 // joinLine reports whether seq is now the head of its key's line.
 func (q *queue) joinLine(key, seq uint64) bool {
 	l, exists := q.lines[key]
-	switch _, tried := q.tries.get(l.head); {
+	switch _, tried := q.tries.Get(l.head); {
 	case !exists:
 		l.head = seq
 	case seq < l.head && !tried: // redriven or rewound, and so older

@@ -176,7 +176,7 @@ func (s *State) dropAll(q *queue, counter *uint64) {
 
 // move takes a message from q to one of its parking queues.
 func (s *State) move(q, to *queue, seq uint64, note Note) {
-	try, _ := q.tries.get(seq)
+	try, _ := q.tries.Get(seq)
 	traits, _ := q.traits.Get(seq)
 	note.Attempts = try.attempts
 	s.remove(q, seq, 0)
@@ -217,7 +217,7 @@ func (s *State) expireUnlessLeased(q *queue, seq uint64) {
 	if q.kind == private {
 		s.preserve(q.session)
 	}
-	if t, _ := q.tries.get(seq); t.phase != leased {
+	if t, _ := q.tries.Get(seq); t.phase != leased {
 		s.expire(q, seq)
 		return
 	}

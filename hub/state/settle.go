@@ -52,7 +52,7 @@ func (o *Settle) check(s *State) error {
 	if q == nil {
 		return code.LeaseLost.Errorf("the receipt's queue has been deleted")
 	}
-	if t, _ := q.tries.get(o.Seq); t.lease != o.Lease || o.Lease == 0 {
+	if t, _ := q.tries.Get(o.Seq); t.lease != o.Lease || o.Lease == 0 {
 		if o.repeated = o.Verb == Ack && !o.Strict && s.wasAcked(q, o.Receipt); o.repeated {
 			return nil
 		}
@@ -69,7 +69,7 @@ func (o *Settle) check(s *State) error {
 
 func (o *Settle) apply(s *State) {
 	q := s.queueByID[uint64(o.Queue)]
-	t, held := q.tries.get(o.Seq)
+	t, held := q.tries.Get(o.Seq)
 	if o.repeated || !held {
 		return
 	}
@@ -86,7 +86,7 @@ func (o *Settle) apply(s *State) {
 		s.start(q, o.Seq, t)
 	case Release, Return:
 		t.lease = 0
-		q.tries.set(o.Seq, t)
+		q.tries.Set(o.Seq, t)
 		switch {
 		case o.Verb == Return:
 			s.giveBack(q, o.Seq, o.After)

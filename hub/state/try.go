@@ -1,11 +1,10 @@
 package state
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/hubbub-mq/hubbub/hub/codec"
+	"github.com/hubbub-mq/hubbub/hub/ringmap"
 )
 
 type phase uint8
@@ -37,59 +36,28 @@ func (t *try) code(c *codec.Coder) {
 	codec.Int(c, &t.due)
 }
 
-// tries is a queue's tries, by message. Each delivery adds one and soon removes
-// it, which a map does several times faster than a tree.
-type tries struct {
-	bySeq map[uint64]try
-	peak  int
-}
-
-func (ts *tries) len() int { return len(ts.bySeq) }
-
-func (ts *tries) get(seq uint64) (t try, ok bool) {
-	t, ok = ts.bySeq[seq]
-	return t, ok
-}
-
-func (ts *tries) set(seq uint64, t try) {
-	if ts.bySeq == nil {
-		ts.bySeq = map[uint64]try{}
-	}
-	ts.bySeq[seq] = t
-	ts.peak = max(ts.peak, len(ts.bySeq))
-}
-
-// take removes a try. A map never shrinks, so one that has grown past keep is let go once it is empty.
-func (ts *tries) take(seq uint64, keep int) (t try, ok bool) {
-	t, ok = ts.bySeq[seq]
-	if delete(ts.bySeq, seq); len(ts.bySeq) == 0 && ts.peak > keep {
-		*ts = tries{}
-	}
-	return t, ok
-}
+// tries is a queue's tries, by message.
+type tries struct{ ringmap.Map[try] }
 
 // all yields the tries in the order of their messages. They may be changed meanwhile.
 func (ts *tries) all(yield func(uint64, try) bool) {
-	if len(ts.bySeq) == 0 {
-		return
-	}
-	for _, seq := range slices.Sorted(maps.Keys(ts.bySeq)) {
-		if t, ok := ts.bySeq[seq]; ok && !yield(seq, t) {
+	for _, seq := range ts.Keys() {
+		if t, ok := ts.Get(seq); ok && !yield(seq, t) {
 			return
 		}
 	}
 }
 
 func (ts *tries) code(img *image) {
-	if img.Reading() || ts.len() < small {
+	if img.Reading() || ts.Len() < small {
 		ts.codeNow(&img.Coder)
 	} else {
-		img.later((&tries{bySeq: maps.Clone(ts.bySeq)}).codeNow)
+		img.later((&tries{ts.Clone()}).codeNow)
 	}
 }
 
 func (ts *tries) codeNow(c *codec.Coder) {
-	n := c.Len(ts.len())
+	n := c.Len(ts.Len())
 	for seq, t := range ts.all {
 		codec.Int(c, &seq)
 		t.code(c)
@@ -99,14 +67,15 @@ func (ts *tries) codeNow(c *codec.Coder) {
 		var t try
 		codec.Int(c, &seq)
 		t.code(c)
-		ts.set(seq, t)
+		ts.Set(seq, t)
 	}
 }
 
-// forgetTry removes a message's try. Sessions are many, and keep little room unless more is about to be leased.
+// forgetTry removes a message's try. A queue that has run empty keeps little room, and a session, of which there are many, less.
 func (q *queue) forgetTry(seq uint64) (try, bool) {
-	if q.kind == private && q.ready.Len() == 0 {
-		return q.tries.take(seq, 32)
+	t, ok := q.tries.Take(seq)
+	if q.tries.Len() == 0 && q.ready.Len() == 0 && (q.kind == private && q.tries.Cap() > 32 || q.tries.Cap() > 1024) {
+		q.tries = tries{}
 	}
-	return q.tries.take(seq, 4096)
+	return t, ok
 }

@@ -47,7 +47,7 @@ func (s *State) Places(seq uint64, name string) (places []Place) {
 }
 
 func (q *queue) place(seq uint64) Place {
-	t, _ := q.tries.get(seq)
+	t, _ := q.tries.Get(seq)
 	p := Place{Queue: q.name, State: "blocked", Attempts: int(t.attempts), Note: q.note(seq)}
 	switch {
 	case q.kind == parking:

@@ -18,6 +18,9 @@ const (
 	// above most clients' own limit, so that they need not wait for an fsync
 	// between acknowledging one message and getting the next.
 	windowSize = 1024
+	// maxAdvance is how many more a frame leases, in all, to sessions that are draining
+	// quickly. One of those then needs a quarter of the fsyncs, and a fleet no more memory.
+	maxAdvance = 3 * windowSize
 )
 
 // A window is how a stored session's queue goes out over MQTT. Its leases never
@@ -33,6 +36,7 @@ type window struct {
 	lastPacket uint16
 	releasing  []uint16   // QoS 2 ids between PUBREC and PUBCOMP, oldest first
 	packets    seqset.Set // derived: the ids in use
+	finished   int        // scratch: how many were acknowledged in this frame
 }
 
 func (w *window) code(img *image) {
@@ -78,7 +82,7 @@ func (s *State) enqueueForSession(sess *session, seq uint64, qos uint8, expires 
 func (s *State) enqueueRetained(sess *session, f Filter) {
 	s.scanRetained(f.Filter, "", math.MaxInt, func(v retainedValue) {
 		s.enqueueForSession(sess, v.seq, min(f.QoS, v.qos), v.expires)
-		if _, sent := sess.tries.get(v.seq); sent {
+		if _, sent := sess.tries.Get(v.seq); sent {
 			sess.again.Add(v.seq)
 		} else {
 			sess.asRetained.Add(v.seq)
@@ -95,12 +99,14 @@ func (s *State) forgetForSession(sess *session, seq uint64, t try) {
 	s.stir(&sess.queue)
 }
 
-func (s *State) serveSession(sess *session) {
+// serveSession returns how far it went ahead of the window, which is no more than spare.
+func (s *State) serveSession(sess *session, spare int) (advance int) {
+	advance, sess.finished = min(sess.finished/(windowSize/4)*windowSize, spare, sess.ready.Len()), 0
 	if sess.node == "" {
-		return
+		return 0
 	}
 	s.preserve(sess)
-	for sess.tries.len()+len(sess.releasing) < windowSize {
+	for sess.tries.Len()+len(sess.releasing) < windowSize+advance {
 		seq, ok := s.nextReady(&sess.queue)
 		if !ok {
 			break
@@ -112,10 +118,11 @@ func (s *State) serveSession(sess *session) {
 		}
 		sess.handed++
 		t := try{phase: leased, lease: uint32(sess.lastPacket), ordinal: sess.handed}
-		sess.tries.set(seq, t)
+		sess.tries.Set(seq, t)
 		s.out.Leases = append(s.out.Leases, sess.lease(seq, t))
 	}
 	s.out.Backlogs = append(s.out.Backlogs, Backlog{sess.generation, sess.ready.Len() > 0})
+	return advance
 }
 
 func (sess *session) lease(seq uint64, t try) Lease {
@@ -199,7 +206,7 @@ func (o *Handshake) apply(s *State) {
 		}
 		return
 	}
-	if t, ok := sess.tries.get(o.Seq); ok && uint64(t.lease) == id {
+	if t, ok := sess.tries.Get(o.Seq); ok && uint64(t.lease) == id {
 		o.finish(s)
 	}
 }
@@ -223,6 +230,7 @@ func (o *Handshake) finish(s *State) {
 	}
 	s.remove(&sess.queue, o.Seq, 0)
 	sess.totals.Acked++
+	sess.finished++
 	if o.Step == Received {
 		sess.releasing = append(sess.releasing, o.PacketID)
 		sess.packets.Add(uint64(o.PacketID))

@@ -128,13 +128,13 @@ func (o *outbound) settle(ack wire.Ack) error {
 	received := ack.Type == wire.PUBREC && !ack.Reason.Failed()
 
 	o.sending.Lock()
-	f, known := o.window.flights[ack.PacketID]
+	f, known := o.window.flights.Get(uint64(ack.PacketID))
 	wasFull, awaited := o.window.full(), f.awaits == ack.Type
 	switch {
 	case awaited && received:
 		o.window.put(ack.PacketID, flight{awaits: wire.PUBCOMP})
 	case awaited:
-		delete(o.window.flights, ack.PacketID)
+		o.window.flights.Take(uint64(ack.PacketID))
 	}
 	o.sending.Unlock()
 

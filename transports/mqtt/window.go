@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/hubbub-mq/hubbub/hub"
+	"github.com/hubbub-mq/hubbub/hub/ringmap"
 	"github.com/hubbub-mq/hubbub/transports/mqtt/wire"
 )
 
@@ -17,7 +18,7 @@ type flight struct {
 // A window is the flights of one connection, by packet id.
 type window struct {
 	limit   int // no more than there are local ids
-	flights map[uint16]flight
+	flights ringmap.Map[flight]
 	localID uint16
 }
 
@@ -27,14 +28,9 @@ func newWindow(limit int) window {
 	return window{limit: limit, localID: hub.MaxSessionPacketID + rand.N[uint16](math.MaxUint16-hub.MaxSessionPacketID)}
 }
 
-func (w *window) full() bool { return len(w.flights) >= w.limit }
+func (w *window) full() bool { return w.flights.Len() >= w.limit }
 
-func (w *window) put(packetID uint16, f flight) {
-	if w.flights == nil {
-		w.flights = map[uint16]flight{}
-	}
-	w.flights[packetID] = f
-}
+func (w *window) put(packetID uint16, f flight) { w.flights.Set(uint64(packetID), f) }
 
 // freeLocalID returns an unused id from above those that the hub keeps for
 // stored sessions. The window must not be full.
@@ -44,7 +40,7 @@ func (w *window) freeLocalID() uint16 {
 			w.localID = hub.MaxSessionPacketID
 		}
 		w.localID++
-		if _, used := w.flights[w.localID]; !used {
+		if _, used := w.flights.Get(uint64(w.localID)); !used {
 			return w.localID
 		}
 	}

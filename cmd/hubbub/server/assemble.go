@@ -24,7 +24,12 @@ import (
 func (s *Server) assemble(ctx context.Context, st store.Store, peers store.Peers) (err error) {
 	c := &s.config
 	core, frames := c.hub(st, peers), metrics.NewFrames()
-	core.OnFrame = frames.Observe
+	input, err := newPoller()
+	if err != nil {
+		return err
+	}
+	s.onClose(input.close)
+	core.OnFrame, core.AwaitInput = frames.Observe, input.wait
 	if s.hub, err = hub.Open(ctx, core); err != nil {
 		return err
 	}
