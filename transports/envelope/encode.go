@@ -2,6 +2,7 @@ package envelope
 
 import (
 	"encoding/base64"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 	"unsafe"
@@ -38,9 +39,28 @@ func AppendMessage(dst []byte, m *message.Message) []byte {
 		dst, _ = Append(append(dst, `,"via":`...), m.Via) // strings cannot fail
 	}
 	if !m.Time.IsZero() {
-		dst = append(m.Time.UTC().AppendFormat(append(dst, `,"time":"`...), time.RFC3339Nano), '"')
+		dst = append(appendTime(append(dst, `,"time":"`...), m.Time), '"')
 	}
 	return AppendField(dst, "sender", m.Sender)
+}
+
+// lastTime is the time that was formatted last. All the messages of a frame have the same one.
+var lastTime atomic.Pointer[formattedTime]
+
+type formattedTime struct {
+	time.Time
+	text []byte
+	room [len(time.RFC3339Nano)]byte
+}
+
+func appendTime(dst []byte, t time.Time) []byte {
+	last := lastTime.Load()
+	if last == nil || !last.Equal(t) {
+		last = &formattedTime{Time: t}
+		last.text = t.UTC().AppendFormat(last.room[:0], time.RFC3339Nano)
+		lastTime.Store(last)
+	}
+	return append(dst, last.text...)
 }
 
 // AppendField appends a comma and a string field, unless the value is empty.

@@ -8,6 +8,7 @@ package envelope
 import (
 	"time"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/hubbub-mq/hubbub/hub/code"
 	"github.com/hubbub-mq/hubbub/hub/message"
@@ -56,7 +57,17 @@ func From(m *message.Message) Envelope {
 }
 
 // Message returns the message that e publishes.
-func (e *Envelope) Message() (message.Message, error) {
+func (e *Envelope) Message() (message.Message, error) { return e.with(e.Bytes()) }
+
+// View is [Envelope.Message] without a copy of the body, which must therefore not be changed.
+func (e *Envelope) View() (message.Message, error) {
+	if e.Body == "" {
+		return e.with(e.BodyBase64)
+	}
+	return e.with(unsafe.Slice(unsafe.StringData(e.Body), len(e.Body)))
+}
+
+func (e *Envelope) with(body []byte) (message.Message, error) {
 	if e.Body != "" && len(e.BodyBase64) > 0 {
 		return message.Message{}, code.BadRequest.Errorf("send body or body_base64, not both")
 	}
@@ -64,7 +75,7 @@ func (e *Envelope) Message() (message.Message, error) {
 		return message.Message{}, code.BadRequest.Errorf("send correlation_id or correlation_id_base64, not both")
 	}
 	return message.Message{
-		Topic: e.Topic, Body: e.Bytes(), ID: e.ID, ContentType: e.ContentType, Headers: e.Headers,
+		Topic: e.Topic, Body: body, ID: e.ID, ContentType: e.ContentType, Headers: e.Headers,
 		ReplyTo: e.ReplyTo, CorrelationID: either(e.CorrelationID, e.CorrelationIDBase64), Key: e.Key,
 		TTL: time.Duration(e.TTL), Delay: time.Duration(e.Delay), Retain: e.Retain, Volatile: e.Volatile, Via: e.Via,
 	}, nil

@@ -57,6 +57,11 @@ type Settlement struct {
 	Description string    `json:"description,omitempty"` // of a release or rejection
 }
 
+// Receipts is the body of a receive: the last batch, which is acknowledged first.
+type Receipts struct {
+	Ack []string `json:"ack,omitempty"`
+}
+
 // Settled answers a [Settlement].
 type Settled struct {
 	Failed []Failed `json:"failed"`

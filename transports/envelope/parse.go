@@ -30,14 +30,19 @@ func Unmarshal(data []byte, v any) error { return json.Unmarshal(data, v) }
 
 // Parse reads what a client sent, strictly. Its errors say what to send
 // instead. It keeps no part of data.
-func Parse(data []byte, v any) error {
+func Parse(data []byte, v any) error { return parse(data, v, 0) }
+
+// ParseView is [Parse], but v's strings may share data's memory.
+func ParseView(data []byte, v any) error { return parse(data, v, json.DontCopyString) }
+
+func parse(data []byte, v any, flags json.ParseFlags) error {
 	if !utf8.Valid(data) {
 		return errNotUTF8
 	}
 	if err := checkBounds(data); err != nil {
 		return err
 	}
-	rest, err := json.Parse(data, v, json.DisallowUnknownFields|json.DontMatchCaseInsensitiveStructFields)
+	rest, err := json.Parse(data, v, flags|json.DisallowUnknownFields|json.DontMatchCaseInsensitiveStructFields)
 	if err != nil {
 		return explain(err, reflect.TypeOf(v))
 	}

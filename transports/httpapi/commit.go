@@ -35,13 +35,12 @@ func (d *draft) recycle() {
 func commit(w http.ResponseWriter, r *http.Request, c *hub.Conn) error {
 	d := drafts.Get().(*draft)
 	defer d.recycle()
-	if err := rest.ReadJSON(r, &d.asked); err != nil {
-		return err
-	}
-	if err := hubjson.FillCommit(&d.commit, &d.asked); err != nil {
-		return err
-	}
-	return commitAll(w, r, c, &d.commit)
+	return rest.ViewJSON(r, &d.asked, func() error {
+		if err := hubjson.FillCommit(&d.commit, &d.asked); err != nil {
+			return err
+		}
+		return commitAll(w, r, c, &d.commit)
+	})
 }
 
 func commitAll(w http.ResponseWriter, r *http.Request, c *hub.Conn, cm *hub.Commit) error {

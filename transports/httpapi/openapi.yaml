@@ -220,8 +220,9 @@ paths:
         - {name: max, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 1}, description: "How many at most."}
         - {name: wait, in: query, schema: {$ref: "#/components/schemas/Duration"}, description: "20s by default, up to 2m. Then the list is empty."}
         - {name: lease, in: query, schema: {$ref: "#/components/schemas/Duration"}, description: "That of the queue by default, up to 12h."}
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Receipts"}}}}
       responses:
-        "200": {description: Success., content: {application/json: {schema: {$ref: "#/components/schemas/Messages"}}}}
+        "200": {description: Success., content: {application/json: {schema: {$ref: "#/components/schemas/Received"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/ack:
     post:
@@ -813,12 +814,18 @@ components:
         receipt: {type: string}
         code: {$ref: "#/components/schemas/Code"}
         detail: {type: string}
-    Messages:
+    Receipts:
+      type: object
+      additionalProperties: false
+      properties:
+        ack: {type: array, items: {type: string}, description: "Acknowledged first, each on its own."}
+    Received:
       type: object
       required: [messages]
       additionalProperties: false
       properties:
         messages: {type: array, items: {$ref: "#/components/schemas/Envelope"}}
+        failed: {type: array, items: {$ref: "#/components/schemas/Failed"}, description: "Present if the request had ack."}
     Page:
       type: object
       required: [messages, more]

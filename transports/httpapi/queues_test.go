@@ -65,6 +65,39 @@ func TestLeasesAreSettledOneByOne(t *testing.T) {
 		toJSON([]any{got[3].ID, "rejected", "no such customer", 1, ""}))
 }
 
+func TestAReceiveAcknowledgesTheLastBatchFirst(t *testing.T) {
+	s := start(t)
+	s.ok("PUT /v1/queues/q", "")
+	for _, body := range []string{"1", "2", "3"} {
+		s.ok("POST /v1/queues/q/messages?key=k", body)
+	}
+	type received struct {
+		Messages []envelope.Envelope
+		Failed   []envelope.Failed
+	}
+	next := func(receipts ...string) answer {
+		return s.do("POST /v1/queues/q/receive?wait=0s", toJSON(envelope.Receipts{Ack: receipts}))
+	}
+	first := s.receive("q", "1")[0]
+	next(first.Receipt, "nonsense").fails(400, code.BadReceipt, "ack[1]")
+	s.receive("q") // the key is still held
+
+	second := decode[received](next(first.Receipt))
+	wantBodies(t, second.Messages, "2")
+	equal(t, "failed", toJSON(second.Failed), "[]")
+
+	stale := second.Messages[0]
+	s.settle("release", "", stale).succeeds()
+	third := decode[received](next(s.receive("q", "2")[0].Receipt, stale.Receipt, first.Receipt))
+	wantBodies(t, third.Messages, "3")
+	if f := third.Failed; len(f) != 1 || f[0].Receipt != stale.Receipt || f[0].Code != code.LeaseLost {
+		t.Errorf("failed: %+v", f)
+	}
+	next(third.Messages[0].Receipt).is(200, `{"messages":[],"failed":[]}`)
+	s.do("POST /v1/queues/q/receive?wait=0s", `{"ack":[]}`).is(200, `{"messages":[],"failed":[]}`)
+	equal(t, "leased", s.queue("q").Leased, 0)
+}
+
 func TestDeadLettersAreRedrivenByIDByCursorOrAll(t *testing.T) {
 	s := start(t)
 	s.ok("PUT /v1/queues/q", `{"max_attempts":1}`)

@@ -57,12 +57,24 @@ func ReadBody(r *http.Request, maxBytes int, use func(body []byte) error) error 
 // ReadJSON decodes r's body strictly into v, whatever its Content-Type says.
 // An empty body leaves v as it is.
 func ReadJSON(r *http.Request, v any) error {
+	return ReadBody(r, MaxJSONBytes, func(body []byte) error { return parseBody(envelope.Parse, body, v) })
+}
+
+// ViewJSON is [ReadJSON] without copies: v is valid only while use runs.
+func ViewJSON(r *http.Request, v any, use func() error) error {
 	return ReadBody(r, MaxJSONBytes, func(body []byte) error {
-		if len(bytes.TrimSpace(body)) == 0 {
-			return nil
+		if err := parseBody(envelope.ParseView, body, v); err != nil {
+			return err
 		}
-		return envelope.Parse(bytes.TrimPrefix(body, []byte("\uFEFF")), v)
+		return use()
 	})
+}
+
+func parseBody(parse func([]byte, any) error, body []byte, v any) error {
+	if len(bytes.TrimSpace(body)) == 0 {
+		return nil
+	}
+	return parse(bytes.TrimPrefix(body, []byte("\uFEFF")), v)
 }
 
 // WriteJSON answers with v. If v cannot be encoded it writes nothing.

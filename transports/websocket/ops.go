@@ -30,7 +30,7 @@ type publishOp struct {
 }
 
 func (o *publishOp) perform(c *conn, r ref) error {
-	m, err := o.Message()
+	m, err := o.View()
 	if err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ type requestOp struct {
 }
 
 func (o *requestOp) perform(c *conn, r ref) error {
-	m, err := o.Message()
+	m, err := o.View()
 	if err != nil {
 		return err
 	}

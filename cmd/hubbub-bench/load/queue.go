@@ -13,6 +13,8 @@ type queue struct {
 	batch int
 	keys  int
 	where string
+	// ackApart has workers acknowledge by a request of its own, and wait for the answer.
+	ackApart bool
 }
 
 func (q queue) protocol() protocol {
@@ -42,28 +44,43 @@ type worker struct {
 	caller
 	receive, ack, commit string // heads of requests
 	receipts, forwards   []byte
+	ackApart             bool
 }
 
 func (q queue) worker(t *trial) (*worker, error) {
 	c, err := t.caller()
 	return &worker{
-		caller:  c,
-		receive: t.requestHead("POST", fmt.Sprintf("%s/v1/queues/%s/receive?max=%d", t.HTTP, t.name, q.batch)),
-		ack:     t.requestHead("POST", t.HTTP+"/v1/ack"),
-		commit:  t.requestHead("POST", t.HTTP+"/v1/commit"),
+		caller:   c,
+		ackApart: q.ackApart,
+		receive:  t.requestHead("POST", fmt.Sprintf("%s/v1/queues/%s/receive?max=%d", t.HTTP, t.name, q.batch)),
+		ack:      t.requestHead("POST", t.HTTP+"/v1/ack"),
+		commit:   t.requestHead("POST", t.HTTP+"/v1/commit"),
 	}, err
 }
 
+// next sends the last batch's receipts with its request for more, as JetStream's worker does.
 func (w *worker) next(see func([]byte) error) error {
-	batch, err := w.call(w.receive, nil)
+	batch, err := w.call(w.receive, w.receipts)
 	if err != nil {
 		return err
 	}
+	if len(w.receipts) > 0 && !bytes.HasSuffix(batch, []byte(`"failed":[]}`+"\n")) {
+		return fmt.Errorf("acknowledgements failed: %s", batch[max(0, len(batch)-300):])
+	}
+	w.receipts = w.receipts[:0]
 	if err := see(batch); err != nil || bytes.IndexByte(batch, startMark) < 0 {
 		return err
 	}
-	w.receipts = append(appendList(append(w.receipts[:0], `{"receipts":`...), batch, "receipt", "", ""), '}')
-	answer, err := w.call(w.ack, w.receipts)
+	if w.ackApart {
+		return w.acknowledge(batch)
+	}
+	w.receipts = append(appendList(append(w.receipts, `{"ack":`...), batch, "receipt", "", ""), '}')
+	return nil
+}
+
+func (w *worker) acknowledge(batch []byte) error {
+	w.forwards = append(appendList(append(w.forwards[:0], `{"receipts":`...), batch, "receipt", "", ""), '}')
+	answer, err := w.call(w.ack, w.forwards)
 	if err == nil && bytes.Contains(answer, []byte(`"code"`)) {
 		err = fmt.Errorf("acknowledgements failed: %.300s", answer)
 	}

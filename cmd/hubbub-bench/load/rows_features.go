@@ -25,6 +25,10 @@ var featureRows = []Row{
 		Name: "keys", About: "the work-queue row with 1,000 keys per producer",
 		Entrants: []Entrant{{Hubbub, "keys", rate(queue{batch: batchSize, keys: keyCount}.protocol(), keyedQueue)}, {Hubbub, "no keys", overHTTPQueue}},
 	},
+	{
+		Name: "ack-apart", About: "the work-queue row with a request of its own for each batch's acknowledgement",
+		Entrants: []Entrant{{Hubbub, "ack, then receive", rate(queue{batch: batchSize, ackApart: true}.protocol(), workQueue)}, {Hubbub, "in one request", overHTTPQueue}},
+	},
 	growth("keys-backlog", "draining 200,000 messages that wait behind 100 keys", 200_000, keyedBacklog),
 	{
 		Name: "where", About: "a work queue, fed by MQTT, that filters on a field of each JSON body",

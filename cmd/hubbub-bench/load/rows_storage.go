@@ -117,7 +117,7 @@ func sessions(t *trial, n int) (func() error, error) {
 
 // depth holds a queue at n messages, and times the receive of each turn of send, receive and acknowledge.
 func depth(t *trial, n int) error {
-	q := queue{batch: 1}
+	q := queue{batch: 1, ackApart: true}
 	f, err := storeAll(t, q.protocol(), bulk, n)
 	if err != nil {
 		return err

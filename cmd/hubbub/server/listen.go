@@ -61,7 +61,8 @@ func (s *Server) listen(ctx context.Context) error {
 
 func (s *Server) serve() {
 	web := &http.Server{
-		Handler:           unmeterHijacks(s.router),
+		Handler:           unmeterHijacks(joinWrites(s.router)),
+		ConnContext:       withConn,
 		ReadHeaderTimeout: time.Duration(s.config.HandshakeTimeout),
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxRequestHeadBytes,

@@ -44,6 +44,7 @@ type stranger struct {
 	address string
 	bytes   int // the reader's own
 	left    atomic.Bool
+	joined  *bufio.Writer // the writer's own, while it gathers an answer
 
 	inAll, inLarge *list.Element // guarded by lobby.mu
 }

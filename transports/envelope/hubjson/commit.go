@@ -20,19 +20,14 @@ func Commit(c *envelope.Commit) (*hub.Commit, error) {
 func FillCommit(commit *hub.Commit, c *envelope.Commit) error {
 	commit.ID = c.ID
 	commit.Publish = slices.Grow(commit.Publish[:0], len(c.Publish))[:len(c.Publish)]
-	commit.Ack = slices.Grow(commit.Ack[:0], len(c.Ack))[:len(c.Ack)]
 	var err error
 	for i := range c.Publish {
-		if commit.Publish[i], err = c.Publish[i].Message(); err != nil {
+		if commit.Publish[i], err = c.Publish[i].View(); err != nil {
 			return fmt.Errorf("publish[%d]: %w", i, err)
 		}
 	}
-	for i, receipt := range c.Ack {
-		if commit.Ack[i], err = hub.ParseReceipt(receipt); err != nil {
-			return fmt.Errorf("ack[%d]: %w", i, err)
-		}
-	}
-	return nil
+	commit.Ack, err = AppendReceipts(commit.Ack[:0], "ack", c.Ack)
+	return err
 }
 
 // AppendPublished appends the fields of an [envelope.Published], without braces.
@@ -72,25 +67,42 @@ func Settle(c *hub.Conn, verb hub.Verb, s *envelope.Settlement, done func([]enve
 		done(nil, err)
 		return
 	}
-	receipts := s.Receipts
 	c.Settle(settlement, func(failures []hub.Failed, err error) {
 		if err != nil {
 			done(nil, err)
 			return
 		}
-		failed := make([]envelope.Failed, len(failures))
-		for i, f := range failures {
-			failed[i] = envelope.Failed{Receipt: receipts[f.Index], Code: code.Of(f.Err), Detail: f.Err.Error()}
-		}
-		if len(failures) == len(receipts) {
+		if len(failures) == len(settlement.Receipts) {
 			err = failures[0].Err
 		}
-		done(failed, err)
+		done(Failures(settlement.Receipts, failures), err)
 	})
 }
 
-func parseSettlement(verb hub.Verb, s *envelope.Settlement) (hub.Settlement, error) {
-	settlement := hub.Settlement{Verb: verb, Description: s.Description, Receipts: make([]hub.Receipt, len(s.Receipts))}
+// Failures returns what became of some of the receipts, as JSON has it.
+func Failures(receipts []hub.Receipt, failures []hub.Failed) []envelope.Failed {
+	failed := make([]envelope.Failed, len(failures))
+	for i, f := range failures {
+		failed[i] = envelope.Failed{Receipt: receipts[f.Index].String(), Code: code.Of(f.Err), Detail: f.Err.Error()}
+	}
+	return failed
+}
+
+// AppendReceipts parses the receipts in a field of that name.
+func AppendReceipts(dst []hub.Receipt, field string, texts []string) ([]hub.Receipt, error) {
+	dst = slices.Grow(dst, len(texts))
+	for i, text := range texts {
+		receipt, err := hub.ParseReceipt(text)
+		if err != nil {
+			return nil, fmt.Errorf("%s[%d]: %w", field, i, err)
+		}
+		dst = append(dst, receipt)
+	}
+	return dst, nil
+}
+
+func parseSettlement(verb hub.Verb, s *envelope.Settlement) (settlement hub.Settlement, err error) {
+	settlement = hub.Settlement{Verb: verb, Description: s.Description}
 	switch {
 	case len(s.Receipts) == 0:
 		return settlement, code.BadRequest.Errorf(`send "receipts": a list of the receipts that came with the messages`)
@@ -105,11 +117,6 @@ func parseSettlement(verb hub.Verb, s *envelope.Settlement) (hub.Settlement, err
 	case s.Lease != nil:
 		settlement.After = new(time.Duration(*s.Lease))
 	}
-	for i, receipt := range s.Receipts {
-		var err error
-		if settlement.Receipts[i], err = hub.ParseReceipt(receipt); err != nil {
-			return settlement, fmt.Errorf("receipts[%d]: %w", i, err)
-		}
-	}
-	return settlement, nil
+	settlement.Receipts, err = AppendReceipts(nil, "receipts", s.Receipts)
+	return settlement, err
 }
