@@ -31,6 +31,7 @@ type feed struct {
 
 	// For a session.
 	generation uint64
+	undated    bool
 	stored     bool            // its stored messages come as leases, not through its taps
 	queueTaps  map[string]*tap // its $share and $queue subscriptions
 

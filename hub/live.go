@@ -3,6 +3,7 @@ package hub
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -94,10 +95,10 @@ func (l *live) offerVolatile(p *state.Publish, at time.Time, birth Cursor) (hear
 	l.delivery = Delivery{Message: p.Message, birth: birth, origin: p.Origin}
 	switch {
 	case !l.delivery.Time.IsZero():
-	case at.IsZero():
-		l.delivery.Time = time.Now().UTC()
-	default:
+	case !at.IsZero():
 		l.delivery.Time = at
+	case slices.ContainsFunc(l.matches, func(t *tap) bool { return !t.feed.undated }):
+		l.delivery.Time = time.Now().UTC()
 	}
 	l.fanOut()
 	return true

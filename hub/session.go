@@ -33,6 +33,8 @@ type SessionOptions struct {
 	WillDelay  time.Duration
 	// Prefetch is the most that the client can have unacknowledged, or zero if it has not said.
 	Prefetch int
+	// Undated says that the receiver has no use for a delivery's Time, which saves reading the clock for each volatile one.
+	Undated bool
 	// ClosesOnRefusal says that the protocol cannot refuse one message. After
 	// a full queue has, the hub refuses the rest, so that resending keeps their order.
 	ClosesOnRefusal bool
@@ -52,7 +54,7 @@ type Session struct {
 
 // OpenSession connects to a session, taking it from any older connection. It delivers nothing until it is started.
 func (c *Conn) OpenSession(ctx context.Context, o SessionOptions, r Receiver) (*Session, error) {
-	s := &Session{clientID: strings.Clone(o.ClientID), feed: feed{receiver: r}}
+	s := &Session{clientID: strings.Clone(o.ClientID), feed: feed{receiver: r, undated: o.Undated}}
 	id := c.Identity().ForClient(s.clientID)
 	c.identity.Store(id)
 	will, err := c.checkWill(o.Will)

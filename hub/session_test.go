@@ -218,3 +218,12 @@ func TestClientThatCannotBeRefusedKeepsItsOrderPastAFullQueue(t *testing.T) {
 		r.device(hub.SessionOptions{ClientID: "d", ClosesOnRefusal: true}).rig.say("b", "on a new connection")
 	})
 }
+
+func TestVolatileMessageHasItsTimeThoughAnotherSubscriberWantsNone(t *testing.T) {
+	story(t, func(r *rig) {
+		r.device(hub.SessionOptions{ClientID: "plain", Undated: true}, qos(0, "t"))
+		dated := r.device(hub.SessionOptions{ClientID: "dated"}, qos(0, "t"))
+		r.send(message.Message{Topic: "t", Body: []byte("now"), Volatile: true})
+		same(r, "time", dated.want("now")[0].Time, time.Now().UTC())
+	})
+}

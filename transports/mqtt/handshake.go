@@ -120,6 +120,7 @@ func (c *conn) openSession(identity *access.Identity, connect *wire.Connect) (er
 		Will:       connect.Will,
 		WillDelay:  connect.WillDelay,
 		Prefetch:   c.outbound.window.limit,
+		Undated:    c.outbound.wanted == nil,
 
 		ClosesOnRefusal: connect.Version != wire.V5,
 	}, &c.outbound)
