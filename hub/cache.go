@@ -96,7 +96,7 @@ func indexFrame(bodies *state.Bodies, index uint64, frame []byte) error {
 type glance struct {
 	room   []byte
 	bodies state.Bodies
-	onRead func(bytes int) // may be nil
+	onRead func(bytes int)
 }
 
 func (g *glance) load(ctx context.Context, log store.Log, index uint64) (*state.Bodies, error) {
@@ -107,8 +107,6 @@ func (g *glance) load(ctx context.Context, log store.Log, index uint64) (*state.
 	if err != nil {
 		return nil, err
 	}
-	if g.onRead != nil {
-		g.onRead(len(frame))
-	}
+	g.onRead(len(frame))
 	return &g.bodies, nil
 }

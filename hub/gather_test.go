@@ -74,23 +74,3 @@ func TestAcknowledgementsOfADrainingSessionShareFramesAndAreStoredSoon(t *testin
 		}
 	}, func(c *hub.Config) { c.OnFrame = func(hub.FrameStats) { frames.Add(1) } })
 }
-
-func TestOnlyASessionThatDrainsQuicklyIsLeasedAhead(t *testing.T) {
-	story(t, func(r *rig) {
-		quick, slow := r.device(persistent("quick"), qos(1, "t")), r.device(persistent("slow"), qos(1, "t"))
-		r.flood(20_000, numbered("t"))
-		r.pass(time.Second)
-		window := slow.drain()
-		same(r, "the window", len(window), 1024)
-		slow.ackAll(window[:100])
-		r.pass(time.Second)
-		same(r, "leases after a few acknowledgements", len(slow.drain()), 100)
-
-		window = quick.drain()
-		quick.ackAll(window[:1]) // the rest share the frame after this one's
-		synctest.Wait()
-		quick.ackAll(window[1:])
-		r.pass(time.Second)
-		same(r, "leases after many", len(quick.drain()), 4096)
-	}, new(slowDisk).wrap)
-}

@@ -13,8 +13,6 @@ const (
 	longestTurn  = 5 * time.Millisecond
 	// restsPerTurn leaves three quarters of the time to the traffic.
 	restsPerTurn = 3
-	// readBytesPerSecond leaves the disk to the appends. It is as much as a purge frees under traffic.
-	readBytesPerSecond = 32 << 20
 )
 
 // A pacer is the [state.Turns] of one piece of background work. While messages
@@ -30,8 +28,7 @@ type pacer struct {
 	seq   uint64
 	busy  time.Time // when a new message was last seen
 
-	logBytes int64 // of the state, at the last rest
-	unpaid   int64 // bytes read since
+	reads readLimit
 
 	rested time.Duration // in all
 }
@@ -43,12 +40,8 @@ func (h *Hub) pacer(ctx context.Context, urgent bool) *pacer {
 func (p *pacer) Lock()   { p.hub.mu.Lock() }
 func (p *pacer) Unlock() { p.hub.mu.Unlock() }
 
-// read is told of bytes that the work has read from the log, for which it rests too.
-// Twice what the traffic writes meanwhile is free, so that the work keeps up.
-func (p *pacer) read(bytes int) { p.unpaid += int64(bytes) }
-
 func (p *pacer) Rest() {
-	if p.urgent || time.Since(p.began) < p.turn && p.unpaid < readBytesPerSecond/100 {
+	if p.urgent || time.Since(p.began) < p.turn && !p.reads.due() {
 		return
 	}
 	ended := time.Now()
@@ -57,11 +50,7 @@ func (p *pacer) Rest() {
 	}
 	// A turn can run over, on a read from the disk above all, and the rest then makes up for it.
 	rest := restsPerTurn * min(shortestTurn+ended.Sub(p.began)-p.turn, longestTurn)
-	logBytes := view(p.hub, (*state.State).LogBytes)
-	p.unpaid, p.logBytes = max(p.unpaid-2*(logBytes-p.logBytes), -readBytesPerSecond/8), logBytes
-	if p.unpaid > 0 {
-		rest, p.unpaid = max(rest, time.Duration(p.unpaid)*time.Second/readBytesPerSecond), 0
-	}
+	rest = max(rest, p.reads.settle(view(p.hub, (*state.State).LogBytes), ended))
 	if ended.Sub(p.busy) < janitorInterval/10 {
 		sleep(p.ctx, rest, nil)
 	}

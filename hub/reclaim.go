@@ -79,10 +79,7 @@ func (j *janitor) carry(ctx context.Context, quiet, pressed bool) (carried bool,
 		j.surveyed, j.surveyedPressed, j.surveyCost = now, pressed, cost{started, time.Since(started), pace.rested}
 		return false, nil
 	}
-	r, tidied := reader{hub: h, glance: new(glance)}, time.Now()
-	if !quiet {
-		r.glance.onRead = pace.read
-	}
+	r, tidied := reader{hub: h, glance: &glance{onRead: pace.reads.read}}, time.Now()
 	for _, move := range moves {
 		// A long carry holds up neither the rest of the round nor the space that it has freed so far.
 		if time.Since(tidied) >= janitorInterval && !quiet {
@@ -94,10 +91,7 @@ func (j *janitor) carry(ctx context.Context, quiet, pressed bool) (carried bool,
 			}
 			tidied = time.Now()
 		}
-		if err := r.fill(&move, pace); err != nil {
-			return false, err
-		}
-		if err := h.commit(ctx, &move.Carry); err != nil {
+		if err := r.carry(ctx, &move, pace); err != nil {
 			return false, err
 		}
 		carried = carried || len(move.Messages) > 0
@@ -105,8 +99,9 @@ func (j *janitor) carry(ctx context.Context, quiet, pressed bool) (carried bool,
 	return carried, nil
 }
 
-// fill reads the messages that a move carries.
-func (r *reader) fill(move *state.Move, pace *pacer) error {
+// carry reads the messages of a move, and commits it.
+func (r *reader) carry(ctx context.Context, move *state.Move, pace *pacer) error {
+	bytes := 0
 	for _, seq := range move.Seqs {
 		pace.Rest()
 		ok, err := r.read(seq)
@@ -115,9 +110,11 @@ func (r *reader) fill(move *state.Move, pace *pacer) error {
 		}
 		if ok { // or another node has carried it, and this move will be refused
 			move.Messages = append(move.Messages, state.NewCarried(seq, &r.stored))
+			bytes += r.stored.Message.Size() + messageOverhead
 		}
 	}
-	return nil
+	defer pace.reads.wrote(bytes)
+	return r.hub.commit(ctx, &move.Carry)
 }
 
 // checkpointsDue returns 1 if the log has grown enough. It returns the 2 that it takes

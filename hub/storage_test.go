@@ -58,27 +58,27 @@ func TestUnderTrafficCarryingReadsSlowlyAndFreesSpaceAsItGoes(t *testing.T) {
 		r.create("jobs", hub.QueueSettings{})
 		r.create("backlog", hub.QueueSettings{})
 		var want []string
-		for i := range 4000 {
+		for i := range 6000 {
 			want = append(want, fmt.Sprint(i))
 			_, err := r.commit(hub.Commit{Publish: []message.Message{msg(hub.QueuePrefix+"backlog", filler), msg(jobs, want[i])}})
 			r.ok(err)
 		}
 		full := r.usedMiB()
-		traffic := func(d time.Duration) {
+		traffic := func(d time.Duration, size int) {
 			for range d / (50 * time.Millisecond) {
-				r.say("traffic", filler[:10_000])
+				r.say("traffic", filler[:size])
 				time.Sleep(50 * time.Millisecond)
 			}
 		}
-		traffic(2 * time.Second)
+		traffic(2*time.Second, 10_000)
 		r.ok(r.DeleteQueue(r.t.Context(), "backlog"))
-		traffic(9 * time.Second)
+		traffic(9*time.Second, 10_000)
 		if used := r.usedMiB(); used < full-9*33 || used > full-100 {
 			t.Errorf("after 9 s of traffic the store has gone from %.0f to %.0f MiB", full, used)
 		}
-		r.pass(3 * time.Second)
+		traffic(4*time.Second, 10)
 		if used := r.usedMiB(); used > 3 {
-			t.Errorf("once quiet the store uses %.1f MiB", used)
+			t.Errorf("once all but quiet, the store uses %.1f MiB", used)
 		}
 		same(r, "owed", r.info("jobs").Ready, len(want))
 		r.take("jobs", want[:1000]...)

@@ -10,6 +10,7 @@ import (
 	"github.com/hubbub-mq/hubbub/hub/seqset"
 )
 
+// These decide the packet ids that acknowledgements name, and so are part of the stored format.
 const (
 	// MaxPacketID is the highest packet id of a session's own messages. Those above are the adapter's.
 	MaxPacketID = 1<<15 - 1
