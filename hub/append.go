@@ -32,13 +32,14 @@ var (
 func (h *Hub) appendFrames(ctx context.Context) error {
 	defer h.abandon(errStopping)
 	var took [3]time.Duration
+	var awaitFrom time.Time
 	for {
 		select {
 		case <-h.gatherer.work:
 		case <-ctx.Done():
 			return nil
 		}
-		h.letJoin()
+		awaitFrom = h.letJoin(awaitFrom)
 		started := time.Now()
 		err := h.storeGathered(ctx)
 		if err == nil {
@@ -64,11 +65,21 @@ func (h *Hub) appendFrames(ctx context.Context) error {
 
 // letJoin lets those who are ready join the filling frame. A frame costs as much as
 // hundreds of messages, so a node that is short of time makes few and large ones.
-func (h *Hub) letJoin() {
+//
+// Beside a flood of volatile messages the wait is long and gathers little.
+// It then returns a time before which it is not worth trying again.
+func (h *Hub) letJoin(notBefore time.Time) time.Time {
+	const longWait, worthBytesPerMillisecond = 2 * time.Millisecond, 256
 	runtime.Gosched()
-	if h.config.AwaitInput != nil && h.gatherer.crowded() {
-		h.config.AwaitInput()
+	if h.config.AwaitInput == nil || !h.gatherer.crowded() || time.Now().Before(notBefore) {
+		return notBefore
 	}
+	started, before := time.Now(), h.gatherer.gathered()
+	h.config.AwaitInput()
+	if took := time.Since(started); took > longWait && int64(h.gatherer.gathered()-before) < worthBytesPerMillisecond*took.Milliseconds() {
+		return started.Add(min(100*took, time.Second))
+	}
+	return notBefore
 }
 
 func (h *Hub) storeGathered(ctx context.Context) error {

@@ -107,7 +107,7 @@ func isText(s string) bool {
 // the channels' rules, and the verdicts of content filters.
 func (h *Hub) prepare(p *state.Publish, sender *access.Identity) (stored bool, err error) {
 	m := &p.Message
-	stored, err = h.catalog.Load().check(m, h.config.StrictChannels, sender)
+	stored, err = h.catalog.check(m, h.config.StrictChannels, sender)
 	if err != nil {
 		return false, err
 	}

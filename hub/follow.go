@@ -107,7 +107,7 @@ func (h *Hub) react(index uint64, out *state.Outcome, c *state.Commit) {
 func (h *Hub) recordChanged(r state.Record) {
 	switch r.Kind {
 	case channelKind:
-		h.loadChannels()
+		h.catalog.follow(r)
 	case access.KeyKind:
 		why := errRevoked(r.Name)
 		for _, c := range h.conns.list() {

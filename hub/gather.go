@@ -184,6 +184,13 @@ func (g *gatherer) crowded() bool {
 	return (g.served > 1 || len(g.filling.waiters) > 2) && g.filling.Len() < fullFrameBytes && len(g.overflow) == 0
 }
 
+// gathered returns the size of the commits that wait for a frame.
+func (g *gatherer) gathered() int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.filling.Len() + len(g.overflow)*overflowBytes
+}
+
 // slowAppend is the time from which a quarter more is worth a timer, which is good to a millisecond.
 const slowAppend = 2 * time.Millisecond
 

@@ -41,6 +41,19 @@ func TestABusyNodeWaitsForInputAndALoneClientDoesNot(t *testing.T) {
 	})
 }
 
+func TestANodeStopsWaitingForInputThatIsSlowAndBringsNothing(t *testing.T) {
+	const wait = 10 * time.Millisecond
+	story(t, func(r *rig) {
+		started := time.Now()
+		for range 100 {
+			r.flood(10, numbered("t"))
+		}
+		if took := time.Since(started); took != wait {
+			t.Errorf("100 bursts took %s, want one wait of %s", took, wait)
+		}
+	}, func(c *hub.Config) { c.AwaitInput = func() { time.Sleep(wait) } })
+}
+
 func TestAcknowledgementsOfADrainingSessionShareFramesAndAreStoredSoon(t *testing.T) {
 	var frames atomic.Int32
 	story(t, func(r *rig) {

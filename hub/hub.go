@@ -50,7 +50,7 @@ type Hub struct {
 	quota    quota
 	rates    rates
 	filters  filterCache
-	catalog  atomic.Pointer[catalog]
+	catalog  catalog
 	duties   duties
 	changes  broadcast
 	counters counters

@@ -83,6 +83,9 @@ func (j *janitor) carry(ctx context.Context, quiet, pressed bool) (carried bool,
 	for _, move := range moves {
 		// A long carry holds up neither the rest of the round nor the space that it has freed so far.
 		if time.Since(tidied) >= janitorInterval && !quiet {
+			if room := h.quota.room.Load(); !pressed && room < h.comfort(room) {
+				return true, nil // the next step is in a hurry
+			}
 			if _, err := j.trim(ctx, 0); err != nil {
 				return false, err
 			}

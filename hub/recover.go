@@ -78,6 +78,6 @@ func (h *Hub) recover(ctx context.Context) error {
 	h.mu.Lock()
 	h.state, h.live.seq = s, s.Seq()
 	h.mu.Unlock()
-	h.loadChannels()
+	h.catalog.load(h.Records(channelKind))
 	return nil
 }

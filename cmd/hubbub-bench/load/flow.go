@@ -34,6 +34,7 @@ type protocol struct {
 	prepare   func(t *trial) error // creates the queue or stream, if there is one
 	publish   func(t *trial, id, topic string) (publisher, error)
 	subscribe func(t *trial, id string, filters ...string) (subscriber, error)
+	verify    func(t *trial) error // if set, checks the broker once all has arrived
 }
 
 // A suffix puts message n on a topic below its publisher's.

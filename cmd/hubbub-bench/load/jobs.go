@@ -13,7 +13,10 @@ func rate(p protocol, s shape) job {
 		if err != nil {
 			return err
 		}
-		return f.measureRate(t)
+		if err := f.measureRate(t); err != nil || p.verify == nil {
+			return err
+		}
+		return p.verify(t)
 	}
 }
 

@@ -2,7 +2,10 @@ package load
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"fmt"
+	"time"
 )
 
 // batchSize is how many messages a producer sends, and a worker takes, at a time.
@@ -21,6 +24,7 @@ func (q queue) protocol() protocol {
 	return protocol{
 		prepare:   q.create,
 		publish:   q.producer,
+		verify:    allAcknowledged,
 		subscribe: func(t *trial, _ string, _ ...string) (subscriber, error) { return q.worker(t) },
 	}
 }
@@ -30,6 +34,20 @@ func (q queue) settings(t *trial) string {
 }
 
 func (q queue) create(t *trial) error { return t.create("/v1/queues/"+t.name, q.settings(t)) }
+
+// allAcknowledged waits for the last acknowledgements, but not for so long that a lease could run out.
+func allAcknowledged(t *trial) error {
+	for deadline := time.Now().Add(patience / 3); ; {
+		answer, err := t.call("GET", "/v1/queues/"+t.name, "")
+		var q struct{ Totals struct{ Added, Acked int } }
+		if err = cmp.Or(err, json.Unmarshal(answer, &q)); err != nil || q.Totals.Added > 0 && q.Totals.Acked == q.Totals.Added {
+			return err
+		}
+		if time.Now().After(deadline) || t.sleep(10*time.Millisecond) != nil {
+			return fmt.Errorf("the queue counts %d of %d messages as acknowledged", q.Totals.Acked, q.Totals.Added)
+		}
+	}
+}
 
 func (q queue) producer(t *trial, id, topic string) (publisher, error) {
 	p := hubbubJSON.postMany(topic)

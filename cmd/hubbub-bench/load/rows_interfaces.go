@@ -1,6 +1,12 @@
 package load
 
-import "time"
+import (
+	"cmp"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
 
 var (
 	livePairs = shape{layout: paired, publishers: 50, subscribers: 50}
@@ -71,6 +77,10 @@ var interfaceRows = []Row{
 		Entrants: overMQTT(latency(qos1, offering(100_000))),
 	},
 	{
+		Name: "latency-flooded", About: "QoS 1 from 10 publishers to one session, at 10,000 a second, while the qos0 row takes all that is left",
+		Entrants: besideMosquitto(besideFlood(latency(qos1, offering(10_000)))),
+	},
+	{
 		Name: "latency-websocket", About: "one acknowledged publisher to one subscriber, at 1,000 a second",
 		Entrants: overWebSocket(latency, pacedQoS1),
 	},
@@ -85,4 +95,22 @@ func overMQTT5(m mqtt, s shape) []Entrant {
 // offering spreads a rate over ten publishers, which each write once a millisecond.
 func offering(perSecond int) shape {
 	return shape{layout: broadcast, publishers: 10, subscribers: 1, inFlight: 1, interval: time.Millisecond, burst: perSecond / 10_000}
+}
+
+func besideFlood(run job) job {
+	return func(t *trial) error {
+		return t.within(func(flood *trial) error {
+			flood.name = freshName()
+			f, err := startFlow(flood, qos0, flood.sized(livePairs))
+			if err != nil {
+				return err
+			}
+			var stop atomic.Bool
+			var flooding errgroup.Group
+			flooding.Go(func() error { _, err := f.runUntil(flood, &stop); return err })
+			err = run(t)
+			stop.Store(true)
+			return cmp.Or(err, flooding.Wait())
+		})
+	}
 }
