@@ -34,7 +34,8 @@ type Config struct {
 	// OnFrame, if set, is told of each frame that this node has stored. It must not block.
 	OnFrame func(FrameStats)
 	// AwaitInput, if set, returns once the transports have handled the bytes that had
-	// already come. A busy node calls it before it stores a frame, which they then join.
+	// already come. A busy node calls it before it stores a frame, which they then join,
+	// and between the turns of a flood of volatile messages.
 	AwaitInput func()
 }
 

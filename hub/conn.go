@@ -51,6 +51,7 @@ type Conn struct {
 
 	submitted, answered atomic.Uint64
 	riding              atomic.Int32 // volatile messages in a row that went through the log
+	turnBytes           atomic.Int64 // of volatile messages since it last gave way
 
 	ctx    context.Context // ends with the connection
 	cancel context.CancelCauseFunc

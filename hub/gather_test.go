@@ -87,3 +87,18 @@ func TestAcknowledgementsOfADrainingSessionShareFramesAndAreStoredSoon(t *testin
 		}
 	}, func(c *hub.Config) { c.OnFrame = func(hub.FrameStats) { frames.Add(1) } })
 }
+
+func TestAVolatileFloodGivesWayByItsBytes(t *testing.T) {
+	var waits atomic.Int32
+	story(t, func(r *rig) {
+		for _, c := range []struct{ messages, size, waits int }{{900, 0, 0}, {10_000, 0, 9}, {10, 200_000, 10}} {
+			waits.Store(0)
+			publisher := r.as(r.Identity())
+			for range c.messages {
+				publisher.Publish(&message.Message{Topic: "t", Body: make([]byte, c.size), Volatile: true}, nil)
+				time.Sleep(time.Microsecond)
+			}
+			same(r, "turns", int(waits.Load()), c.waits)
+		}
+	}, func(c *hub.Config) { c.AwaitInput = func() { waits.Add(1) } })
+}

@@ -41,19 +41,20 @@ type Hub struct {
 	mu    sync.RWMutex
 	state *state.State
 
-	clock    clock
-	standing standing
-	gatherer gatherer
-	live     live
-	cache    frameCache
-	conns    registry
-	quota    quota
-	rates    rates
-	filters  filterCache
-	catalog  catalog
-	duties   duties
-	changes  broadcast
-	counters counters
+	clock     clock
+	standing  standing
+	gatherer  gatherer
+	live      live
+	turnstile turnstile
+	cache     frameCache
+	conns     registry
+	quota     quota
+	rates     rates
+	filters   filterCache
+	catalog   catalog
+	duties    duties
+	changes   broadcast
+	counters  counters
 
 	ctx     context.Context // ends when the hub stops
 	stop    context.CancelCauseFunc
@@ -75,6 +76,7 @@ func Open(ctx context.Context, config Config) (*Hub, error) {
 		h.clock.lead = clusterLead
 	}
 	h.gatherer.init()
+	h.turnstile.line = make(chan struct{}, 1)
 	h.live.init(h)
 	h.cache.init(config.Store)
 	h.quota.init()

@@ -104,6 +104,7 @@ func (c *Conn) publish(m *message.Message, packetID uint16, done func(Published,
 	if done != nil {
 		done(answer, nil)
 	}
+	c.takeTurns(m.Size())
 }
 
 // repeats reports whether a refused op took effect before, when the store had room or

@@ -50,8 +50,7 @@ type conn struct {
 	packets     *wire.Reader
 	silence     time.Duration // how long the client may send nothing; 0 is forever
 	deadlineSet time.Time
-	flooded     bool // the last read was a large one
-	drained     bool // it took all there was
+	drained     bool // the last read took all there was
 	woken       bool // it followed one that did, and no PUBLISH has been handled since
 	persistent  bool // CONNECT asked for a session that outlives the connection
 	bridge      bool // the client is another broker
@@ -161,9 +160,6 @@ func (c *conn) disconnect(f wire.Frame) error {
 // Read is the packet reader's source. It does what is due once per read and
 // not once per packet, and returns only errors that [conn.end] understands.
 func (c *conn) Read(p []byte) (int, error) {
-	if c.flooded {
-		runtime.Gosched() // let the subscribers' writers have the core, before their outboxes fill
-	}
 	if c.unreadAnswerBytes.Load() > maxUnreadAnswerBytes {
 		if err := c.out.WaitRoom(c.server.ctx); err != nil {
 			return 0, c.readError(err)
@@ -172,7 +168,7 @@ func (c *conn) Read(p []byte) (int, error) {
 	}
 	c.moveDeadline()
 	n, err := c.out.Read(p)
-	c.flooded, c.drained, c.woken = n > wire.FloodBytes/2, n < len(p), c.drained
+	c.drained, c.woken = n < len(p), c.drained
 	if err != nil {
 		err = c.readError(err)
 	}

@@ -3,6 +3,7 @@ package server
 import (
 	"os"
 	"runtime"
+	"sync"
 	"syscall"
 )
 
@@ -13,7 +14,9 @@ import (
 type poller struct {
 	near, far *os.File
 	raw       syscall.RawConn // of near
-	token     [1]byte
+
+	mu    sync.Mutex // held while in line
+	token [1]byte
 }
 
 func newPoller() (*poller, error) {
@@ -36,6 +39,8 @@ func (p *poller) wait() {
 }
 
 func (p *poller) queue() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	sent := 0
 	_ = p.raw.Read(func(uintptr) (done bool) { // fails only once closed
 		if sent > 0 {

@@ -11,13 +11,12 @@ import (
 const (
 	idleBytes  = 512
 	burstBytes = 8 << 10
-	// FloodBytes is the most that a Reader asks for, short of a larger packet.
-	FloodBytes = 64 << 10
+	floodBytes = 64 << 10 // the most that it asks for, short of a larger packet
 )
 
 var (
 	burstBuffers = sync.Pool{New: func() any { return new([burstBytes]byte) }}
-	floodBuffers = sync.Pool{New: func() any { return new([FloodBytes]byte) }}
+	floodBuffers = sync.Pool{New: func() any { return new([floodBytes]byte) }}
 )
 
 // A Frame is a packet of which only the fixed header has been read.
@@ -100,14 +99,14 @@ func (r *Reader) fill(packetBytes int) error {
 }
 
 func (r *Reader) nextSize(held, packetBytes int) int {
-	more := r.end == len(r.buffer) && r.end <= FloodBytes // the last read probably left bytes behind
+	more := r.end == len(r.buffer) && r.end <= floodBytes // the last read probably left bytes behind
 	switch {
-	case held >= FloodBytes && held < len(r.buffer):
+	case held >= floodBytes && held < len(r.buffer):
 		return len(r.buffer)
-	case held >= FloodBytes:
+	case held >= floodBytes:
 		return min(2*held, packetBytes)
 	case held >= burstBytes || more && len(r.buffer) >= burstBytes:
-		return FloodBytes
+		return floodBytes
 	case held >= idleBytes || more:
 		return burstBytes
 	}
@@ -120,8 +119,8 @@ func (r *Reader) borrow(size int) []byte {
 		return r.idle[:]
 	case burstBytes:
 		return burstBuffers.Get().(*[burstBytes]byte)[:]
-	case FloodBytes:
-		return floodBuffers.Get().(*[FloodBytes]byte)[:]
+	case floodBytes:
+		return floodBuffers.Get().(*[floodBytes]byte)[:]
 	}
 	return make([]byte, size)
 }
@@ -130,7 +129,7 @@ func giveBack(buffer []byte) {
 	switch len(buffer) {
 	case burstBytes:
 		burstBuffers.Put((*[burstBytes]byte)(buffer))
-	case FloodBytes:
-		floodBuffers.Put((*[FloodBytes]byte)(buffer))
+	case floodBytes:
+		floodBuffers.Put((*[floodBytes]byte)(buffer))
 	}
 }
