@@ -45,7 +45,8 @@ func (h *Hub) appendFrames(ctx context.Context) error {
 		if err == nil {
 			// The least of a few is the store's own time. The others may include waiting for a core.
 			took = [...]time.Duration{time.Since(started), took[0], took[1]}
-			h.gatherer.linger(ctx, slices.Min(took[:]))
+			h.gatherer.appendTime.Store(int64(slices.Min(took[:])))
+			h.gatherer.linger(ctx)
 			continue
 		}
 		if h.leaving.Load() || ctx.Err() != nil {

@@ -21,8 +21,8 @@ const (
 	overflowBytes  = 4 * fullFrameBytes
 	maxCommitBytes = store.MaxFrameBytes - 2*overflowBytes
 
-	// leisure is how long a commit that holds nobody up may wait for others to share its frame.
-	leisure = 10 * time.Millisecond
+	// A commit that holds nobody up waits for others to share its frame: for ten appends' time, within these bounds.
+	minLeisure, maxLeisure = 10 * time.Millisecond, 100 * time.Millisecond
 )
 
 // A gatherer packs commits from all connections into one frame while the
@@ -32,7 +32,8 @@ type gatherer struct {
 	work, back nudge
 	later      *time.Timer // calls hurry
 	// bindings rises when queues change, so that no message enters a frame with verdicts from before.
-	bindings atomic.Uint64
+	bindings   atomic.Uint64
+	appendTime atomic.Int64 // a time.Duration: what storing a frame takes of late
 
 	mu       sync.Mutex
 	progress sync.Cond // a frame was sealed or answered
@@ -79,7 +80,7 @@ func (f *flight) is(h state.Header) bool {
 
 func (g *gatherer) init() {
 	g.work, g.back, g.progress.L, g.refusal = newNudge(), newNudge(), &g.mu, errStopping
-	g.later = time.AfterFunc(leisure, g.hurry)
+	g.later = time.AfterFunc(minLeisure, g.hurry)
 	g.later.Stop()
 	g.bindings.Store(1)
 }
@@ -158,7 +159,7 @@ func (g *gatherer) add(how manner, w waiter, ops ...state.Op) error {
 		g.makeDue()
 	} else if len(b.waiters) == 1 {
 		b.since = time.Now()
-		g.later.Reset(leisure)
+		g.later.Reset(min(max(10*time.Duration(g.appendTime.Load()), minLeisure), maxLeisure))
 	}
 	return nil
 }
@@ -196,7 +197,8 @@ const slowAppend = 2 * time.Millisecond
 
 // linger gives the clients of the last frame a moment to come back, if storing it was slow.
 // Otherwise each of their next commits would just miss a frame, and wait for two.
-func (g *gatherer) linger(ctx context.Context, took time.Duration) {
+func (g *gatherer) linger(ctx context.Context) {
+	took := time.Duration(g.appendTime.Load())
 	if took < slowAppend {
 		return
 	}

@@ -91,7 +91,7 @@ func TestAcknowledgementsOfADrainingSessionShareFramesAndAreStoredSoon(t *testin
 func TestAVolatileFloodGivesWayByItsBytes(t *testing.T) {
 	var waits atomic.Int32
 	story(t, func(r *rig) {
-		for _, c := range []struct{ messages, size, waits int }{{900, 0, 0}, {10_000, 0, 9}, {10, 200_000, 10}} {
+		for _, c := range []struct{ messages, size, waits int }{{2000, 0, 0}, {20_000, 0, 9}, {10, 300_000, 10}} {
 			waits.Store(0)
 			publisher := r.as(r.Identity())
 			for range c.messages {

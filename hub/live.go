@@ -3,7 +3,6 @@ package hub
 import (
 	"context"
 	"math/rand/v2"
-	"slices"
 	"sync"
 	"time"
 
@@ -97,7 +96,7 @@ func (l *live) offerVolatile(p *state.Publish, at time.Time, birth Cursor) (hear
 	case !l.delivery.Time.IsZero():
 	case !at.IsZero():
 		l.delivery.Time = at
-	case slices.ContainsFunc(l.matches, func(t *tap) bool { return !t.feed.undated }):
+	case len(l.matches) > 1 || !l.matches[0].feed.undated: // among many, asking each would cost more than the clock
 		l.delivery.Time = time.Now().UTC()
 	}
 	l.fanOut()

@@ -6,7 +6,7 @@ import (
 )
 
 // A turn takes a fraction of a millisecond, unless its messages have many subscribers.
-const turnBytes = 128 << 10
+const turnBytes = 256 << 10
 
 // A turnstile has the publishers of volatile floods take turns, with all other work in between.
 //
