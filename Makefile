@@ -30,9 +30,10 @@ cluster: build ## Three nodes on loopback: HTTP on 8081 to 8083, MQTT on 1884 to
 test: ## All tests that need only Go
 	go test $(RACE) ./...
 
+# -count=1, since Go's cache of results knows nothing of the binary that these tests build.
 test-interop: test-web $(addprefix cmd/hubbub/interop/testdata/,mqtt/node_modules webhooks/node_modules) ## Tests of clusters, and against other programs; .ci/run installs them
 	CGO_ENABLED=0 go test -tags interop ./durability -run Cluster
-	CGO_ENABLED=0 PATH="$$PATH:$(CURDIR)/bin/rabbitmq/bin" go test -tags interop ./cmd/hubbub/interop/...
+	CGO_ENABLED=0 PATH="$$PATH:$(CURDIR)/bin/rabbitmq/bin" go test -count=1 -tags interop ./cmd/hubbub/interop/...
 
 test-web: build web/node_modules ## hubbub.js in Chromium and Node
 	cd web && npm test

@@ -49,7 +49,7 @@ func (p *pacer) Rest() {
 		p.seq, p.busy = seq, ended
 	}
 	// A turn can run over, on a read from the disk above all, and the rest then makes up for it.
-	rest := restsPerTurn * min(shortestTurn+ended.Sub(p.began)-p.turn, longestTurn)
+	rest := restsPerTurn * min(shortestTurn+max(ended.Sub(p.began)-p.turn, 0), longestTurn)
 	rest = max(rest, p.reads.settle(view(p.hub, (*state.State).LogBytes), ended))
 	if ended.Sub(p.busy) < janitorInterval/10 {
 		sleep(p.ctx, rest, nil)
