@@ -1,7 +1,6 @@
 package hub
 
 import (
-	"math/bits"
 	"strconv"
 	"strings"
 
@@ -32,15 +31,7 @@ func (c Cursor) append(dst []byte) []byte {
 	if c.IsZero() {
 		return dst
 	}
-	return appendBase32(append(appendBase32(dst, c.epoch), '-'), c.seq)
-}
-
-// appendBase32 is [strconv.AppendUint] in a third of the time. A message's way takes it eight times.
-func appendBase32(dst []byte, n uint64) []byte {
-	for shift := (bits.Len64(n|1) - 1) / 5 * 5; shift >= 0; shift -= 5 {
-		dst = append(dst, "0123456789abcdefghijklmnopqrstuv"[n>>uint(shift)&31])
-	}
-	return dst
+	return strconv.AppendUint(append(strconv.AppendUint(dst, c.epoch, 32), '-'), c.seq, 32)
 }
 
 func (c Cursor) String() string { return string(c.append(make([]byte, 0, 32))) }

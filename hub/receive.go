@@ -52,7 +52,7 @@ func (c *Conn) Receive(ctx context.Context, queue string, o ReceiveOptions) ([]D
 	if err := c.checkConsume(op, "max"); err != nil {
 		return nil, err
 	}
-	// Polling an empty queue writes nothing. A node that may be behind, the others or the client's own calls, must ask the log.
+	// Polling an empty queue writes nothing. A node must ask the log if it may be behind other nodes, or this client's calls.
 	current := !h.clustered() && c.answered.Load() == c.submitted.Load()
 	if info, err := h.queue(queue); current && (err != nil || o.Wait == 0 && info.Ready == 0) {
 		return nil, err

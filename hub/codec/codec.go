@@ -83,11 +83,6 @@ func Int[T integer](c *Coder, v *T) {
 }
 
 func (c *Coder) uvarint() uint64 {
-	if len(c.buf) > 0 && c.buf[0] < 0x80 { // as most are
-		v := c.buf[0]
-		c.buf = c.buf[1:]
-		return uint64(v)
-	}
 	v, n := binary.Uvarint(c.buf)
 	if n <= 0 {
 		c.Fail()

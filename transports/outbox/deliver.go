@@ -15,13 +15,6 @@ type Piece struct {
 // It reports whether the connection took the bytes.
 func (c *Conn) Deliver(d Deferrer, head func(dst []byte) []byte, shared Piece, tail []byte) bool {
 	c.mu.Lock()
-	// In a fan-out, most pieces only lengthen a loan that is about to be sent.
-	if head == nil && tail == nil && shared.Lasting && c.backlog+len(shared.Bytes) < SoftLimitBytes/4 &&
-		c.err == nil && !c.sealed && c.queue.lengthen(shared.Bytes) {
-		c.backlog += len(shared.Bytes)
-		c.mu.Unlock()
-		return true
-	}
 	defer c.mu.Unlock()
 	if !c.accepting() {
 		return false

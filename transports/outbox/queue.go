@@ -95,29 +95,22 @@ const loanBytes, loanRunBytes = 4 << 10, 768
 // a hundred times its size alive, which for a stalled peer would add up to tens of megabytes.
 const maxRunLoans = 32
 
-// lengthen adds p to the last chunk, if that is a loan which p follows in memory.
-func (q *queue) lengthen(p []byte) bool {
-	k := q.tail
-	if k == nil || k.pool != loans || len(p) == 0 || cap(k.bytes)-len(k.bytes) < len(p) || &k.bytes[:len(k.bytes)+1][len(k.bytes)] != &p[0] {
-		return false
-	}
-	k.bytes = k.bytes[:len(k.bytes)+len(p)]
-	return true
-}
-
 // lend is write for bytes that never change.
 func (q *queue) lend(p []byte) {
-	if len(p) == 0 || q.lengthen(p) {
+	if len(p) == 0 {
 		return
 	}
 	if &p[0] != q.runEnd {
 		q.runBytes = 0
 	}
-	if len(p) >= loanBytes || q.runBytes >= loanRunBytes && q.borrowed < maxRunLoans {
+	switch k := q.tail; {
+	case q.runBytes > 0 && k != nil && k.pool == loans: // which so holds the piece before
+		k.bytes = k.bytes[:len(k.bytes)+len(p)]
+	case len(p) >= loanBytes || q.runBytes >= loanRunBytes && q.borrowed < maxRunLoans:
 		q.push(loans)
 		q.tail.bytes = p
 		q.borrowed++
-	} else {
+	default:
 		q.copy(p)
 	}
 	if q.runBytes, q.runEnd = q.runBytes+len(p), nil; cap(p) > len(p) {

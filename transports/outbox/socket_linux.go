@@ -41,6 +41,9 @@ func (s *socket) open(conn net.Conn) (direct bool) {
 	if tcp, ok := conn.(*net.TCPConn); ok {
 		s.raw, _ = tcp.SyscallConn()
 	}
+	if s.raw == nil {
+		return false
+	}
 	s.tryRead = func(fd uintptr) bool {
 		if s.in.call(unix.SYS_RECVFROM, fd, 0); s.in.errno == syscall.EAGAIN {
 			s.busyReads = 0
@@ -48,7 +51,7 @@ func (s *socket) open(conn net.Conn) (direct bool) {
 		return s.in.errno != syscall.EAGAIN
 	}
 	s.tryWrite = func(fd uintptr) { s.out.call(unix.SYS_SENDTO, fd, unix.MSG_NOSIGNAL) }
-	return s.raw != nil
+	return true
 }
 
 func (s *socket) read(p []byte) (int, error) {

@@ -2,7 +2,6 @@ package load
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"sync"
 )
@@ -32,12 +31,11 @@ func putLetters(dst []byte, n int) {
 	}
 }
 
-// letters reads eight at once, since a fan-out's load does little else.
-func letters(src []byte) int {
-	n := (binary.BigEndian.Uint64(src) - 0x6161616161616161) & 0x0f0f0f0f0f0f0f0f
-	n = (n | n>>4) & 0x00ff00ff00ff00ff
-	n = (n | n>>8) & 0x0000ffff0000ffff
-	return int(uint32(n | n>>16))
+func letters(src []byte) (n int) {
+	for _, c := range src {
+		n = n<<4 | int((c-'a')&15)
+	}
+	return n
 }
 
 // eachBody calls see for every body of the given size in frame.
@@ -51,7 +49,7 @@ func eachBody(frame []byte, size int, see func(publisher, n int) error) error {
 		if len(body) < size || body[size-1] != endMark {
 			return fmt.Errorf("a body is damaged: %.60q", body)
 		}
-		if err := see(letters(body[1:])>>16, letters(body[numberAt:])); err != nil {
+		if err := see(letters(body[1:numberAt]), letters(body[numberAt:paddingAt])); err != nil {
 			return err
 		}
 		frame = body[size:]
